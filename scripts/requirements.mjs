@@ -18,12 +18,13 @@ function needEtcd() {
   );
 }
 
-/** The importers are checked against the real tools. Debian leaves Puppet's agent disabled. */
+/** The importers and completion are checked against the real tools. Debian leaves Puppet's agent disabled. */
 export function needEtcdAndLegacyTools() {
   return (
     needEtcd() ??
     needPrograms({
       puppet: 'puppet',
+      zsh: 'zsh',
       [`${PYTHON_MODULES}/jinja2`]: 'python3-jinja2',
       [`${PYTHON_MODULES}/yaml`]: 'python3-yaml',
     })
