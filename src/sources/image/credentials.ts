@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MINUTE } from '../../time.js';
 import { tryParse, unusable } from './documents.js';
 import { DOCKER_HUB } from './reference.js';

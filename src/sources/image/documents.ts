@@ -1,6 +1,6 @@
 // The JSON documents that describe an image, and the way from an index to the one image that a host can run.
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 import { failure, type QuorateError } from '../../errors.js';
 
 export const MAX_DOCUMENT_BYTES: number = 4 * 2 ** 20;

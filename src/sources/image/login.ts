@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BadAnswer, type Extras, get } from '../download/request.js';
 import { type Login, loginFor, TOKEN_USER } from './credentials.js';
 import { MAX_DOCUMENT_BYTES, tryParse, unusable } from './documents.js';

@@ -1,6 +1,6 @@
 import { access, constants, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { QuorateError } from '../../errors.js';
 import { working } from '../download/cache.js';
 import { stampOf } from '../download/entry.js';

@@ -1,7 +1,7 @@
 // An image in a file, as `docker save` writes it or as a tar of an OCI layout.
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { z } from 'zod';
+import * as z from 'zod';
 import {
   type Blobs,
   CONFIG,
