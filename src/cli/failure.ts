@@ -1,4 +1,5 @@
 import { type ErrorKind, failure, messageOf, QuorateError } from '../errors.js';
+import type { Absent } from '../observe/facts.js';
 import { SpecError } from '../spec/diagnostics.js';
 import type { Diagnostic } from '../spec/types.js';
 import { fitted, painterFor, printable, printJson, say } from './output.js';
@@ -16,6 +17,10 @@ export function reportFailure(thrown: unknown, json: boolean, result: object = {
   if (diagnostics) sayDiagnostics(diagnostics);
   else say(fitted(text, process.stderr));
   return EXIT_CODES[kind];
+}
+
+export function absenceError({ code, message, hint }: Pick<Absent, 'code' | 'message' | 'hint'>): QuorateError {
+  return failure(code, message, hint);
 }
 
 function unexpected(error: unknown): QuorateError {

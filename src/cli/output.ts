@@ -45,6 +45,16 @@ export function say(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
+/** A sentence as the result. */
+export function show(sentence: string): void {
+  print(fitted(printable(sentence), process.stdout));
+}
+
+/** A sentence beside the result. */
+export function tell(sentence: string): void {
+  say(fitted(printable(sentence), process.stderr));
+}
+
 export function warn(warnings: string[]): void {
   const paint = painterFor(process.stderr);
   for (const warning of warnings) say(fitted(`${paint('yellow', 'warning:')} ${printable(warning)}`, process.stderr));

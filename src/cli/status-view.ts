@@ -1,6 +1,6 @@
 import type { MemberState, NodeState, Status } from '../report/types.js';
 import { formatBytes, formatSpan } from '../report/units.js';
-import { DAY } from '../time.js';
+import { expiryCell } from './expiry.js';
 import { type Cell, type Paint, printable, table } from './output.js';
 
 const HEAD = ['MEMBER', 'ROLE', 'VERSION', 'HEALTH', 'DB SIZE', 'RAFT LAG', 'CERT EXPIRY'];
@@ -52,14 +52,6 @@ function nodeRow({ name, role, version, ready, state, cordoned, certificateExpir
 function roleOf({ leader, learner, healthy }: MemberState): string {
   if (learner) return 'learner';
   return leader ? 'leader' : healthy ? 'follower' : '-';
-}
-
-export function expiryCell(time: string | null, { dated = true } = {}): Cell {
-  if (time === null) return '-';
-  const days = Math.floor((Date.parse(time) - Date.now()) / DAY);
-  const left = days < 0 ? 'expired' : `${days} d`;
-  const text = dated ? `${time.slice(0, 10)} (${left})` : left;
-  return days < 30 ? ['red', text] : text;
 }
 
 function backupCell({ backups, lastBackup }: MemberState): Cell {

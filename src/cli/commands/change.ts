@@ -1,17 +1,13 @@
 import { preview } from '../../apply/command.js';
 import type { ApplyOptions, PlanOptions } from '../../apply/options.js';
 import { RealWorld } from '../../apply/real-world.js';
-import { invalid } from '../../errors.js';
-import type { Pause } from '../../observe/record.js';
 import { checkMemberNames, restart, start, stop } from '../../plan/control.js';
 import { converge } from '../../plan/converge.js';
 import { destroy as dismantle } from '../../plan/destroy.js';
-import { rotateAuthority, rotateCertificates } from '../../plan/rotate.js';
 import { DEFRAG } from '../../plan/upkeep.js';
 import { conclude, execute, showPlan } from '../execute.js';
 import { EXIT_CODES } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
-import { say } from '../output.js';
 
 export async function plan(globals: Globals, options: PlanOptions & { check?: boolean }): Promise<void> {
   const spec = await readSpec(globals);
@@ -38,19 +34,6 @@ export async function control(
 
 export async function destroy(globals: Globals, { deleteData = false }: { deleteData?: boolean }): Promise<void> {
   await execute(globals, await readSpec(globals), () => dismantle({ deleteData }));
-}
-
-export async function rotate(
-  globals: Globals,
-  { ca, until, allow }: PlanOptions & { ca?: boolean; until?: Pause },
-): Promise<void> {
-  if (until && !ca) throw invalid('usage', '--until pauses a rotation of the CA', 'Add --ca.');
-  await execute(globals, await readSpec(globals), () => (ca ? rotateAuthority(until) : rotateCertificates), { allow });
-  if (until && !process.exitCode) {
-    say(
-      'Paused. Give clients new certificates with `quorate certs issue`, then finish with `quorate certs rotate --ca`.',
-    );
-  }
 }
 
 export async function defrag(globals: Globals, options: PlanOptions): Promise<void> {

@@ -7,7 +7,7 @@ import { DEFAULT_VERSION, suggestSource } from '../../sources/suggest.js';
 import { parseSpec } from '../../spec/load.js';
 import type { Globals } from '../globals.js';
 import { parseLogin } from '../login.js';
-import { print, printable, printJson } from '../output.js';
+import { printJson, show } from '../output.js';
 
 const HEADER = '# Edit this file, read `quorate plan`, then `quorate apply`. `quorate schema` describes every key.';
 const OPTIONS = `  # options:                  # etcd's own, by flag name
@@ -23,7 +23,7 @@ export async function init({ file, json }: Globals, hosts: string[]): Promise<vo
   parseSpec(text, file);
   await writeFile(file, text, { flag: 'wx' });
   if (json) printJson({ file: resolve(file) });
-  else print(printable(`Wrote ${file}. Next: quorate apply${file === 'quorate.yaml' ? '' : ` -f ${file}`}`));
+  else show(`Wrote ${file}. Next: quorate apply${file === 'quorate.yaml' ? '' : ` -f ${file}`}`);
 }
 
 function remoteFile(name: string, logins: string[]): string {

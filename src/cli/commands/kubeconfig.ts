@@ -4,6 +4,7 @@ import { failure, invalid } from '../../errors.js';
 import { sh } from '../../host/shell.js';
 import { ADMIN_CONF } from '../../kubernetes/paths.js';
 import { controlNodes } from '../../kubernetes/plan/view.js';
+import { absenceError } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
 import { printable, printJson } from '../output.js';
 
@@ -18,7 +19,7 @@ export async function kubeconfig(globals: Globals): Promise<void> {
     if (node) return world.hosts.get(node.site.host).run(sh`cat ${ADMIN_CONF}`, { purpose: 'read the kubeconfig' });
     const absent = kubernetes?.absent.find(({ declared }) => declared?.role === 'control-plane');
     throw absent
-      ? failure(absent.code, absent.message, absent.hint)
+      ? absenceError(absent)
       : failure('not-found', 'no control plane has joined', 'Run `quorate apply` first.');
   });
   const config = withoutCommands(text);

@@ -14,9 +14,10 @@ import { LEAF_LIFETIME } from '../../pki/policy.js';
 import { clientSigner, serverAuthorities } from '../../plan/authority.js';
 import type { Spec } from '../../spec/types.js';
 import { DAY } from '../../time.js';
+import { findCluster, signerFor } from '../access.js';
+import { saveFile } from '../files.js';
 import { type Globals, readSpec } from '../globals.js';
 import { print, printable, printJson, warn } from '../output.js';
-import { findCluster, save, signerFor } from './access.js';
 
 export async function monitoring(globals: Globals, dir: string): Promise<void> {
   const spec = await readSpec(globals);
@@ -35,7 +36,7 @@ export async function monitoring(globals: Globals, dir: string): Promise<void> {
     ...credentials,
   };
   const files: string[] = [];
-  for (const [name, content] of Object.entries(contents)) files.push(await save(dir, name, content));
+  for (const [name, content] of Object.entries(contents)) files.push(await saveFile(dir, name, content));
   if (globals.json) printJson({ files, targets });
   else print(printable(files.join('\n')));
 }

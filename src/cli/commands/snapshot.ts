@@ -1,23 +1,29 @@
 import { resolve } from 'node:path';
 import { RealWorld } from '../../apply/real-world.js';
 import { settingsIn } from '../../apply/steps/context.js';
-import { uniqueBy } from '../../data.js';
+import { listed, uniqueBy } from '../../data.js';
 import { failure, messageOf, QuorateError } from '../../errors.js';
 import { readSnapshots } from '../../etcd/backups.js';
 import { EtcdClient } from '../../etcd/client.js';
+import { NEW_CA } from '../../etcd/settings.js';
 import { BadSnapshot, type Snapshot, saveSnapshotFile, verifySnapshot } from '../../etcd/snapshot-file.js';
 import { defaultBackupDir } from '../../host/layout.js';
 import { readerOf } from '../../host/reader.js';
 import type { Facts, Node } from '../../observe/facts.js';
 import { snapshotsFolder } from '../../observe/record.js';
+import { readExport } from '../../pki/export.js';
+import { checkMemberNames } from '../../plan/control.js';
 import { checkCreated } from '../../plan/ownership.js';
+import { restore as restoration } from '../../plan/restore.js';
 import { absentMembers, declaredNodes, followersFirst, machineOf, votingNodes } from '../../plan/view.js';
 import { formatBytes } from '../../report/units.js';
-import { MINUTE, SECOND } from '../../time.js';
+import { MINUTE } from '../../time.js';
 import { interruption } from '../consent.js';
-import { reportFailure } from '../failure.js';
+import { execute } from '../execute.js';
 import { type Globals, readSpec } from '../globals.js';
-import { painterFor, print, printable, printJson, say, table, warn } from '../output.js';
+import { showListing } from '../listing.js';
+import { Meter } from '../meter.js';
+import { printJson, show, tell, warn } from '../output.js';
 
 export async function save(globals: Globals, file: string): Promise<void> {
   const spec = await readSpec(globals);
@@ -47,7 +53,7 @@ export async function save(globals: Globals, file: string): Promise<void> {
     { bulk: true },
   );
   if (globals.json) printJson(saved);
-  else print(printable(`Saved ${file}: ${summaryOf(saved)}.`));
+  else show(`Saved ${file}: ${summaryOf(saved)}.`);
 }
 
 /** Without a quorum, the member that has most is the best there is. */
@@ -62,31 +68,11 @@ function sourceOf(facts: Facts): Node {
   return furthest;
 }
 
-/** One line that is redrawn on a terminal, and a line every few seconds in a pipe. */
-class Meter {
-  private shown = 0;
-
-  constructor(private readonly label: string) {}
-
-  readonly show = (received: number, total: number): void => {
-    const { isTTY } = process.stderr;
-    if (this.shown > 0 && performance.now() - this.shown < (isTTY ? 100 : 5 * SECOND)) return;
-    this.shown = performance.now();
-    const text = `${this.label}: ${formatBytes(received)} of ${formatBytes(total)}`;
-    if (isTTY) process.stderr.write(`\r\x1b[K${text}`);
-    else say(text);
-  };
-
-  close(): void {
-    if (process.stderr.isTTY) process.stderr.write('\r\x1b[K');
-  }
-}
-
 function summaryOf({ size, sha256 }: Snapshot): string {
   return `${formatBytes(size)}, SHA-256 ${sha256}`;
 }
 
-export function checked(file: string, kind: 'failed' | 'refused'): Promise<Snapshot> {
+function checked(file: string, kind: 'failed' | 'refused'): Promise<Snapshot> {
   return verifySnapshot(resolve(file)).catch((error: unknown) => {
     if (!(error instanceof BadSnapshot)) throw error;
     throw new QuorateError(
@@ -101,12 +87,12 @@ export function checked(file: string, kind: 'failed' | 'refused'): Promise<Snaps
 export async function verify({ json }: Globals, file: string): Promise<void> {
   const snapshot = await checked(file, 'failed');
   if (json) printJson(snapshot);
-  else print(printable(`${file} is whole: ${summaryOf(snapshot)}.`));
+  else show(`${file} is whole: ${summaryOf(snapshot)}.`);
 }
 
 export async function list(globals: Globals): Promise<void> {
   const spec = await readSpec(globals);
-  const [snapshots, [absent]] = await RealWorld.use(spec, async (world) => {
+  const [snapshots, absent] = await RealWorld.use(spec, async (world) => {
     const facts = await world.observer.observe({ filesOnly: true });
     const found = declaredNodes(facts).map(async (node) => {
       const { host, layout } = machineOf(facts, node);
@@ -132,11 +118,31 @@ export async function list(globals: Globals): Promise<void> {
     formatBytes(size),
     `${host}:${path}`,
   ]);
-  if (!globals.json)
-    print(rows.length > 0 ? table(['TIME', 'SIZE', 'FILE'], rows, painterFor(process.stdout)) : 'No snapshots.');
-  if (absent)
-    process.exitCode = reportFailure(failure(absent.code, absent.message, absent.hint), globals.json === true, {
-      snapshots,
+  showListing(globals, 'snapshots', { items: snapshots, head: ['TIME', 'SIZE', 'FILE'], rows, absent });
+}
+
+export async function restore(
+  globals: Globals,
+  file: string,
+  { certs, newCa, lost = [] }: { certs?: string; newCa?: boolean; lost?: string[] },
+): Promise<void> {
+  const spec = await readSpec(globals);
+  checkMemberNames(spec, lost);
+  const exported = certs === undefined ? undefined : await readExport(certs);
+  const snapshot = await checked(file, 'refused');
+  await execute(globals, spec, ({ keyring, locker }) => {
+    const fresh = newCa ? NEW_CA : undefined;
+    const signer = exported?.etcd ? keyring.addSigner(exported.etcd) : fresh;
+    const id = exported?.kubernetes ? locker.add(exported.kubernetes) : fresh;
+    return restoration({
+      snapshot,
+      signer,
+      kubernetes: id ? { id, footprint: exported?.kubernetes?.footprint } : undefined,
+      lost,
     });
-  else if (globals.json) printJson({ snapshots });
+  });
+  if (!process.exitCode)
+    tell(
+      `Next, run \`quorate apply\`${lost.length > 0 ? ` once ${listed(lost)} can be reached or replaced` : ', which brings the rest in line with the file'}.`,
+    );
 }

@@ -1,7 +1,7 @@
 import { counted } from '../../data.js';
 import { advertisedUrl } from '../../spec/address.js';
 import { type Globals, readSpec } from '../globals.js';
-import { print, printable, printJson } from '../output.js';
+import { printJson, show } from '../output.js';
 
 export async function validate(globals: Globals): Promise<void> {
   const { name, etcd, kubernetes, warnings } = await readSpec(globals);
@@ -23,9 +23,7 @@ export async function validate(globals: Globals): Promise<void> {
       warnings,
     });
   else
-    print(
-      printable(
-        `${globals.file} is valid: ${name}, ${counted(members.length, 'member')}, etcd ${etcd.version ?? 'as its source has it'}${onTop}.`,
-      ),
+    show(
+      `${globals.file} is valid: ${name}, ${counted(members.length, 'member')}, etcd ${etcd.version ?? 'as its source has it'}${onTop}.`,
     );
 }

@@ -1,6 +1,5 @@
 import { checkMemberNames } from '../../plan/control.js';
 import { renderMember } from '../../report/render.js';
-import { jsonSchema } from '../../spec/json-schema.js';
 import { type Globals, readSpec } from '../globals.js';
 import { painterFor, print, printable, printJson } from '../output.js';
 
@@ -14,8 +13,4 @@ export async function render(globals: Globals, only: string | undefined): Promis
   for (const { member, host, path, content } of files) {
     print(`${paint('bold', printable(`==> ${member} on ${host}: ${path}`))}\n${printable(content)}`);
   }
-}
-
-export function schema(): void {
-  printJson(jsonSchema());
 }

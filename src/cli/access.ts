@@ -1,0 +1,43 @@
+import type { RealWorld } from '../apply/real-world.js';
+import { failure, refusal } from '../errors.js';
+import type { Facts, Node } from '../observe/facts.js';
+import { checkAuthority, clientSigner } from '../plan/authority.js';
+import { checkCreated } from '../plan/ownership.js';
+import { absentMembers, votingNodes } from '../plan/view.js';
+import type { Spec } from '../spec/types.js';
+import { DAY, dateOf } from '../time.js';
+import { absenceError } from './failure.js';
+import { warn } from './output.js';
+
+/** The facts, and a member whose settings say how the cluster is called. */
+export async function findCluster(spec: Spec, world: RealWorld): Promise<[Facts, Node]> {
+  const facts = await world.observe();
+  checkCreated(spec, facts);
+  const members = votingNodes(facts).filter(({ settings }) => settings);
+  const model = members.find(({ healthy }) => healthy) ?? members[0];
+  const [absent] = facts.absent;
+  if (!model) throw absent ? absenceError(absent) : failure('not-found', 'no member has data', 'See `quorate status`.');
+  warn(absentMembers(facts).map(({ message }) => message));
+  return [facts, model];
+}
+
+/** The CA that signs a client certificate of so many days. Warns if the certificate will end sooner. */
+export function signerFor(spec: Spec, facts: Facts, days: number): string {
+  const signer = clientSigner(facts);
+  if (!signer) {
+    checkAuthority(spec, facts);
+    const hint = 'Use `tls: managed` for clients, and apply.';
+    throw refusal('not-managed', 'the members accept no CA whose key Quorate has', hint);
+  }
+  const end = facts.pki.expiry[signer] ?? Number.POSITIVE_INFINITY;
+  if (end < facts.now) {
+    throw refusal('ca-expired', `the CA expired on ${dateOf(end)}`, 'Run `quorate certs rotate --ca` first.');
+  }
+  if (end < facts.now + days * DAY) warn([`The certificate ends with its CA, on ${dateOf(end)}.`]);
+  if (signer === facts.pki.stored?.retiring) {
+    warn([
+      'Not every member trusts the new CA yet, so this certificate is from the old one, and ends with the rotation.',
+    ]);
+  }
+  return signer;
+}

@@ -1,0 +1,19 @@
+import type { Absent } from '../observe/facts.js';
+import { absenceError, reportFailure } from './failure.js';
+import type { Globals } from './globals.js';
+import { type Cell, painterFor, print, printJson, table } from './output.js';
+
+interface Listing {
+  items: object[];
+  head: string[];
+  rows: Cell[][];
+  /** The members that could not be asked. */
+  absent: readonly Absent[];
+}
+
+/** Shows what was found, and fails if there may be more. `name` is also the JSON field. */
+export function showListing({ json = false }: Globals, name: string, { items, head, rows, absent }: Listing): void {
+  if (!json) print(rows.length > 0 ? table(head, rows, painterFor(process.stdout)) : `No ${name}.`);
+  if (absent[0]) process.exitCode = reportFailure(absenceError(absent[0]), json, { [name]: items });
+  else if (json) printJson({ [name]: items });
+}

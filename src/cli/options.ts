@@ -1,0 +1,27 @@
+import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
+import { ALLOWANCES, type Allowance } from '../plan/types.js';
+
+export function allowOption(): Option<'--allow <what>', undefined, undefined, Allowance[]> {
+  const option = new Option('--allow <what>', 'permit a grave step; may be repeated').argParser(
+    (text: string, earlier: Allowance[] = []): Allowance[] => [...earlier, ...text.split(',').map(allowanceOf)],
+  );
+  // For help and completion. `choices()` would replace the parser.
+  return Object.assign(option, { argChoices: [...ALLOWANCES] });
+}
+
+function allowanceOf(word: string): Allowance {
+  const known = ALLOWANCES.find((allowance) => allowance === word.trim());
+  if (!known) throw new InvalidArgumentError(`Allowed choices are ${ALLOWANCES.join(', ')}.`);
+  return known;
+}
+
+export function wholeNumber(most: number): (text: string) => number {
+  return (text) => {
+    if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
+  };
+}
+
+export function repeated(word: string, earlier: string[] = []): string[] {
+  return [...earlier, word];
+}

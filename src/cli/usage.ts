@@ -1,0 +1,32 @@
+import type { Command, CommanderError, CommandUnknownOpts } from '@commander-js/extra-typings';
+import { invalid } from '../errors.js';
+
+/** A subcommand of `parent`. It cannot be declared without an example. */
+export function command(
+  parent: Pick<Command, 'command'>,
+  name: string,
+  description: string,
+  ...examples: [string, ...string[]]
+): Command {
+  return documented(parent.command(name), description, examples);
+}
+
+/** Gives a command its help, and makes a mistake in its arguments point there. */
+export function documented(subject: Command, description: string, examples: string[]): Command {
+  const heading = examples.length > 1 ? 'Examples:' : 'Example:';
+  return subject
+    .description(description)
+    .addHelpText('after', ['', heading, ...examples.map((example) => `  ${example}`)].join('\n'))
+    .exitOverride((error) => {
+      throw error.exitCode === 0 ? error : usageError(subject, error);
+    });
+}
+
+function usageError(subject: CommandUnknownOpts, { code, message }: CommanderError): Error {
+  const said = code === 'commander.help' ? 'name a command' : message.replace(/^error: /, '').replace('\n', ' ');
+  return invalid('usage', said, `See \`${pathOf(subject)} --help\`.`);
+}
+
+export function pathOf(subject: CommandUnknownOpts): string {
+  return subject.parent ? `${pathOf(subject.parent)} ${subject.name()}` : subject.name();
+}
