@@ -12,8 +12,7 @@ import { Keyring } from '../pki/keyring.js';
 import { isLoopback, parseUrl } from '../spec/address.js';
 import { isHostName } from '../spec/names.js';
 import type { HostSpec, KeyPairPaths } from '../spec/types.js';
-import { readData } from './inspect.js';
-import { type EtcdProcess, readEtcdProcesses, readFlags } from './processes.js';
+import { type EtcdProcess, readData, readEtcdProcesses, readFlags } from './processes.js';
 import { readSide } from './settings.js';
 
 /** A running member on a host. */

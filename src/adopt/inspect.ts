@@ -1,13 +1,13 @@
-import { type DataState, inspectData, parseData } from '../etcd/data-dir.js';
+import type { DataState } from '../etcd/data-dir.js';
 import type { Settings } from '../etcd/settings.js';
 import type { HostReader } from '../host/host.js';
 import { sh } from '../host/shell.js';
-import { readSwitch } from '../import/translate/process.js';
+import { isSwitchedOn } from '../import/flags.js';
 import type { DeclaredDraft } from '../observe/declared.js';
 import type { Visit } from '../observe/survey.js';
-import { type EtcdProcess, readEtcdProcesses, readFlags, throughProc } from './processes.js';
+import { type EtcdProcess, readData, readEtcdProcesses, readFlags, throughProc } from './processes.js';
 import { readSettings, readSide } from './settings.js';
-import { readAgents, readIdleUnit, readSupervision } from './supervisors.js';
+import { readAgents, readIdleUnit, readSupervision } from './supervision.js';
 import type { Foreign } from './types.js';
 
 /** What somebody else has in the place of one of the file's members. */
@@ -58,7 +58,7 @@ export async function inspectIncumbent(
     readData(process, flags, reader),
   ]);
   // Started again with this flag, it would drop every other member.
-  const forced = readSwitch(flags['force-new-cluster'] ?? '') === true;
+  const forced = isSwitchedOn(flags['force-new-cluster']);
   return {
     foreign: { ...foreign, settings: forced ? undefined : settings },
     running: { pid: process.pid, settings, data },
@@ -73,14 +73,6 @@ async function holds(process: EtcdProcess, dataDir: string, host: HostReader): P
       ? sh`[ ! -e ${dataDir}/member ]`
       : sh`[ ${throughProc(process, ownDataDir)} -ef ${dataDir} ]`;
   return (await host.ask(sh`${test} && echo yes`)) !== '';
-}
-
-export async function readData(
-  process: EtcdProcess,
-  options: Record<string, string>,
-  host: HostReader,
-): Promise<DataState> {
-  return parseData(await host.ask(inspectData({ dataDir: throughProc(process, process.ownDataDir), options })));
 }
 
 async function findElsewhere(

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { failure } from '../errors.js';
+import { type DataState, inspectData, parseData } from '../etcd/data-dir.js';
 import { readFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
 import { STAMP_VARIABLE } from '../host/processes.js';
@@ -109,4 +110,12 @@ export async function readFlags(process: EtcdProcess, host: HostReader): Promise
   if (!values.has('data-dir')) values.set('data-dir', process.ownDataDir);
   const located = (path: string): string => process.locate(path) ?? posix.resolve(process.folder, path);
   return Object.fromEntries([...values].map(([flag, value]) => [flag, PATH_FLAG.test(flag) ? located(value) : value]));
+}
+
+export async function readData(
+  process: EtcdProcess,
+  options: Record<string, string>,
+  host: HostReader,
+): Promise<DataState> {
+  return parseData(await host.ask(inspectData({ dataDir: throughProc(process, process.ownDataDir), options })));
 }

@@ -2,12 +2,13 @@ import { union } from '../data.js';
 import { findOption, hasOption, normaliseOptions } from '../etcd/options.js';
 import { itemsOf } from '../etcd/options-values.js';
 import type { Settings, Side, SideTls } from '../etcd/settings.js';
+import { urlOf } from '../etcd/settings.js';
 import { readFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
-import { readSwitch } from '../import/translate/process.js';
-import { preferred } from '../import/translate/urls.js';
+import { isSwitchedOn } from '../import/flags.js';
+import { bindable, PEER_URLS, preferred } from '../import/urls.js';
 import type { Keyring } from '../pki/keyring.js';
-import { formatUrl, isIpAddress, isWildcard, parseUrl, type Url } from '../spec/address.js';
+import { isWildcard, parseUrl, type Url } from '../spec/address.js';
 import type { SideName } from '../spec/types.js';
 
 type Flags = Record<string, string>;
@@ -18,7 +19,7 @@ interface Reading {
   keyring: Keyring;
 }
 
-const ADVERTISED = { peer: 'initial-advertise-peer-urls', client: 'advertise-client-urls' };
+const ADVERTISED = { peer: PEER_URLS, client: 'advertise-client-urls' };
 const DEFAULT_URLS = { peer: 'http://localhost:2380', client: 'http://localhost:2379' };
 
 /** A foreign member in Quorate's own terms, so that it is probed, judged and rolled as any other. */
@@ -42,11 +43,10 @@ export function atVersion(settings: Settings, version: string): Settings {
 export async function readSide(reading: Reading, side: SideName): Promise<Side> {
   const urlsIn = (flag: string): Url[] =>
     itemsOf(reading.flags[flag] ?? DEFAULT_URLS[side]).flatMap((text) => parseUrl(text.replace(/\/$/, '')) ?? []);
-  const textOf = ({ secure, address, port }: Url): string => formatUrl(secure, address, port);
-  const bound = urlsIn(`listen-${side}-urls`).map((url) => ({ ...url, address: boundAddress(url.address) }));
+  const bound = urlsIn(`listen-${side}-urls`).map((url) => ({ ...url, address: bindable(url.address) }));
   // Only a first start reads the peers' flag, so it may have been left behind or deleted since.
   const isStale = (url: Url): boolean =>
-    side === 'peer' && !(reading.flags[ADVERTISED.peer] && bound.some(({ secure }) => secure === url.secure));
+    side === 'peer' && !(reading.flags[PEER_URLS] && bound.some(({ secure }) => secure === url.secure));
   const advertised = urlsIn(ADVERTISED[side]).filter((url) => !isStale(url));
   const main = preferred(advertised) ?? preferred(bound) ?? { secure: false, address: 'localhost', port: 0 };
   const isMain = ({ secure, port }: Url): boolean => secure === main.secure && port === main.port;
@@ -54,15 +54,10 @@ export async function readSide(reading: Reading, side: SideName): Promise<Side> 
   return {
     ...main,
     listen: listen.length > 0 ? listen : [main.address],
-    alsoListen: bound.filter((url) => !isMain(url)).map(textOf),
-    alsoAdvertise: advertised.filter((url) => url !== main && !isWildcard(url.address)).map(textOf),
+    alsoListen: bound.filter((url) => !isMain(url)).map(urlOf),
+    alsoAdvertise: advertised.filter((url) => url !== main && !isWildcard(url.address)).map(urlOf),
     tls: await readTls(reading, side, main.secure),
   };
-}
-
-function boundAddress(address: string): string {
-  if (address === 'localhost') return '127.0.0.1';
-  return isIpAddress(address) ? address : '0.0.0.0';
 }
 
 async function readTls({ flags, reader, keyring }: Reading, side: SideName, secure: boolean): Promise<SideTls> {
@@ -73,7 +68,7 @@ async function readTls({ flags, reader, keyring }: Reading, side: SideName, secu
   // Without a CA of its own, it is known by the other side's, or by its own certificate.
   const anchors = ca ? [ca] : [cert, flags['trusted-ca-file'] ?? [], flags['peer-trusted-ca-file'] ?? []].flat();
   const bundles = await Promise.all(anchors.map((path) => readFile(reader, path)));
-  const demanded = readSwitch(flag('client-cert-auth') ?? '') === true || flag('ca-file') !== undefined;
+  const demanded = isSwitchedOn(flag('client-cert-auth')) || flag('ca-file') !== undefined;
   return {
     mode: 'verified',
     pair: { cert, key },

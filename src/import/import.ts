@@ -1,13 +1,17 @@
+import { etcdFiles } from './etcd/format.js';
 import type { Format } from './format.js';
-import { FORMATS } from './formats.js';
 import type { InputFile } from './input.js';
 import { mergeFindings } from './merge.js';
 import type { Remark } from './model.js';
 import type { Outside } from './outside.js';
+import { puppet } from './puppet/format.js';
 import { error, stopAtErrors, warning } from './remarks.js';
+import { salt } from './salt/format.js';
 import { type Translation, translate } from './translate/translate.js';
 import { topKeys } from './yaml.js';
 
+/** The first that recognises a file reads it. */
+const FORMATS: Format[] = [puppet, etcdFiles, salt];
 const KNOWN_FORMATS =
   'import reads Salt pillars and reclass models, Puppet manifests, Hiera data and catalogs, ' +
   "and etcd's environment files, etcd.conf.yml, systemd units and pod manifests.";

@@ -1,3 +1,4 @@
+import { listed } from '../data.js';
 import { QuorateError } from '../errors.js';
 import { IMPORT_LIMITS } from './limits.js';
 import type { Place, Remark } from './model.js';
@@ -30,16 +31,21 @@ export function fatal(place: Place, message: string, hint: string): ImportError 
   return new ImportError([error(place, message, hint)]);
 }
 
+export function tooDeep(place: Place, hint: string): ImportError {
+  return fatal(place, `this is nested deeper than the limit of ${IMPORT_LIMITS.depth} levels`, hint);
+}
+
 export function stopAtErrors(remarks: Remark[]): void {
   if (remarks.some(({ severity }) => severity === 'error')) throw new ImportError(remarks);
 }
 
-export function placeText({ file, line }: Place): string {
-  return line === undefined ? file : `${file}:${line}`;
+export function located({ place: { file, line }, message }: Remark): string {
+  return line === undefined ? `${file}: ${message}` : `${file}:${line}: ${message}`;
 }
 
-export function located({ place, message }: Remark): string {
-  return `${placeText(place)}: ${message}`;
+/** `a, b, c and 5 more`. */
+export function abridged(names: string[]): string {
+  return listed(names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names);
 }
 
 /** Each once, file by file and line by line, without logins, and no more than the limit. */

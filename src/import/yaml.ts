@@ -3,7 +3,7 @@ import { LIMITS, SIZE_LIMIT_TEXT } from '../spec/limits.js';
 import { type Flaw, readTree, type Tree } from '../spec/tree.js';
 import type { InputFile } from './input.js';
 import type { Remark } from './model.js';
-import { error, fatal, ImportError } from './remarks.js';
+import { error, fatal, ImportError, warning } from './remarks.js';
 
 /** A YAML or JSON file, read under the limits of `quorate.yaml`. Of a key that is set twice, the later counts. */
 export function readYaml(file: InputFile): { tree: Tree; flaws: Flaw[] } {
@@ -25,7 +25,7 @@ export function readYaml(file: InputFile): { tree: Tree; flaws: Flaw[] } {
 
 export function remarkOf(file: InputFile, { offset, message, hint }: Flaw): Remark {
   const place = file.placeAt(offset);
-  if (message.endsWith('is set twice')) return { severity: 'warning', place, message: `${message}: the later counts` };
+  if (message.endsWith('is set twice')) return warning(place, `${message}: the later counts`);
   return error(place, message, hint);
 }
 

@@ -1,10 +1,10 @@
 import { findOption } from '../../etcd/options.js';
 import { isValueMap, type Tree } from '../../spec/tree.js';
 import { quoted } from '../../spec/words.js';
+import { isEtcdFlag } from '../flags.js';
 import type { InputFile } from '../input.js';
 import type { Flags, Remark } from '../model.js';
 import { error, fatal, warning } from '../remarks.js';
-import { isEtcdFlag } from '../translate/process.js';
 import { entriesOf, readYaml, remarkOf, topKeys } from '../yaml.js';
 
 /** The sections that hold the TLS flags, with the prefix that their keys have as flags. */

@@ -2,12 +2,11 @@ import { posix } from 'node:path';
 import { hostPort } from '../../spec/address.js';
 import { NAME_PATTERN } from '../../spec/names.js';
 import { quoted } from '../../spec/words.js';
+import { isPathFlag } from '../flags.js';
 import type { DataMap, Flags, Instance, Remark, Setting } from '../model.js';
 import { hasStandIn } from '../outside.js';
 import { warning } from '../remarks.js';
 import type { Container, Mount } from './container.js';
-
-const PATH_FLAG = /-(dir|file)$/;
 
 /** The process as its host sees it: Quorate mounts each path where the host has it, and uses the host's network. */
 export function onHost(
@@ -23,7 +22,7 @@ export function onHost(
   const spare = new Set(mounts);
   const moved: Flags = new Map(flags);
   for (const [flag, setting] of flags) {
-    if (PATH_FLAG.test(flag) && setting.value !== '') {
+    if (isPathFlag(flag) && setting.value !== '') {
       const path = posix.resolve('/', setting.value);
       const mount = mounts.find(({ target }) => `${path}/`.startsWith(`${target}/`));
       if (mount) moved.set(flag, { ...setting, value: mount.source + path.slice(mount.target.length) });

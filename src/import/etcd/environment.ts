@@ -1,9 +1,9 @@
 import { listed } from '../../data.js';
 import { flagOfVariable } from '../../etcd/options.js';
+import { isEtcdFlag } from '../flags.js';
 import type { InputFile } from '../input.js';
 import type { DataMap, Flags, Setting } from '../model.js';
 import { warning } from '../remarks.js';
-import { isEtcdFlag } from '../translate/process.js';
 import { flagsOfEnvironment } from './flags.js';
 import { ARGUMENT_VARIABLE, type Variables } from './variables.js';
 

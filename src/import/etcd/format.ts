@@ -1,6 +1,6 @@
 import type { Format } from '../format.js';
+import { groupByProcess, type Identity, identityIn } from '../identity.js';
 import type { InputFile } from '../input.js';
-import { groupByProcess, type Identity, identityIn } from '../merge.js';
 import type { Remark } from '../model.js';
 import { hasStandIn, Outside } from '../outside.js';
 import { isConfig } from './config.js';

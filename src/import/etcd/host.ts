@@ -1,14 +1,15 @@
 import { posix } from 'node:path';
 import { quoted } from '../../spec/words.js';
 import type { InputFile } from '../input.js';
-import type { DataMap, Flags, Instance, Remark, Setting } from '../model.js';
+import type { Flags, Instance, Remark, Setting } from '../model.js';
 import { hasStandIn, type Outside } from '../outside.js';
 import { error, fatal, warning } from '../remarks.js';
 import { flagsOfConfig, isConfig } from './config.js';
 import { onHost } from './contained.js';
 import { environmentOf } from './environment.js';
 import { flagsOfArguments } from './flags.js';
-import { type Launch, launchIn, launchOf } from './launch.js';
+import { isWrapper, type Launch, launchIn, launchOf } from './launch.js';
+import { native } from './native.js';
 import { isManifest, type Pod, readPod } from './pod.js';
 import { Service } from './service.js';
 import { isUnit, readUnit, unitName, wordsOf } from './unit.js';
@@ -43,7 +44,7 @@ export function readHost(files: InputFile[], outside: Outside, remarks: Remark[]
 
   const place = flags.get('name')?.place ?? launch?.program.place ?? { file: files[0]?.name ?? '', line: 1 };
   const runtime = { ...service?.runtime(!container, remarks), ...pod?.runtime, env };
-  const found = container ? onHost(flags, container, runtime, remarks) : native(flags, sources, runtime);
+  const found = container ? onHost(flags, container, runtime, remarks) : native(flags, service, launch, runtime);
   const instance = { ...found, place, role, machine: givenHostname(outside), version: found.version ?? version };
   return pod?.ofKubeadm ? leftToKubeadm(instance, remarks) : instance;
 }
@@ -100,10 +101,6 @@ function launchOfService({ service, launch: script, variables }: Sources): Launc
   return launch;
 }
 
-function isWrapper({ program }: Launch): boolean {
-  return !/^etcd([-_]?v?[\d.]+)?$/.test(posix.basename(program.value));
-}
-
 /** Without the unit, `DAEMON_ARGS` and its like are known to end up on etcd's command line. */
 function spareArguments({ values }: Variables): Setting[] {
   return [...values]
@@ -139,35 +136,6 @@ function checkComplete(
   const message = `etcd also reads ${quoted(named.value.replace(/^-/, ''))}, which is not among the files`;
   const enough = isProxy || config.size > 0 || URL_FLAGS.some((flag) => flags.has(flag));
   variables.remarks.push((enough ? warning : error)(named.place, message, 'Name it too.'));
-}
-
-function native(flags: Flags, { service, launch }: Sources, runtime: DataMap): Omit<Instance, 'place'> {
-  const program = launch && !isWrapper(launch) ? launch.program : undefined;
-  const dir = posix.dirname(program?.value ?? '');
-  const version = /(?<![\d.])v?3\.\d+\.\d+/.exec(dir)?.[0];
-  const home = service?.last('WorkingDirectory')?.value.replace(/^-/, '') ?? (service?.isWhole() ? '/' : undefined);
-  return {
-    flags: home?.startsWith('/') && launch ? fromFolder(home, flags, launch) : flags,
-    version: program && version ? { ...program, value: version } : undefined,
-    settings: {
-      source: program && { type: 'path', dir: /^\/(?!(usr\/)?bin$)/.test(dir) ? dir : undefined },
-      runtime: service && { type: 'systemd', ...runtime },
-      service: service?.name?.replace(/@$/, '').replace('@', '-'),
-      user: service?.last('User')?.value ?? (service?.isWhole() ? 'root' : undefined),
-      group: service?.last('Group')?.value,
-    },
-  };
-}
-
-/** Paths start at the working directory, and so does the data directory that etcd names after the member. */
-function fromFolder(home: string, flags: Flags, { program }: Launch): Flags {
-  const resolved: Flags = new Map(flags);
-  for (const [flag, { value, place }] of flags) {
-    const relative = /-(dir|file)$/.test(flag) && /^[\w.]/.test(value);
-    if (relative) resolved.set(flag, { value: posix.resolve(home, value), place });
-  }
-  const named = posix.join(home, `${flags.get('name')?.value || 'default'}.etcd`);
-  return flags.get('data-dir')?.value ? resolved : resolved.set('data-dir', { value: named, place: program.place });
 }
 
 function leftToKubeadm(instance: Instance, remarks: Remark[]): Instance {

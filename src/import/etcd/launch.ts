@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
 import { IMPORT_LIMITS } from '../limits.js';
-import type { Setting } from '../model.js';
-import { fatal } from '../remarks.js';
+import type { Place, Setting } from '../model.js';
+import { fatal, tooDeep } from '../remarks.js';
 import { type Container, readContainer } from './container.js';
 import { followScript } from './script.js';
 import type { Variables } from './variables.js';
+import { ASSIGNMENT_WORD } from './variables.js';
 
 /** How etcd is started, with the shells and wrappers around it taken off. */
 export interface Launch {
@@ -25,12 +26,7 @@ const baseOf = (word: Setting | undefined): string => posix.basename(word?.value
 export function launchOf(command: Setting[], variables: Variables, depth = 0): Launch | undefined {
   const [program, ...words] = unprefixed(command, variables);
   if (!program) return undefined;
-  if (depth > IMPORT_LIMITS.depth)
-    throw fatal(
-      program.place,
-      `this is nested deeper than the limit of ${IMPORT_LIMITS.depth} levels`,
-      'Start etcd directly.',
-    );
+  if (depth > IMPORT_LIMITS.depth) throw tooDeep(program.place, 'Start etcd directly.');
   if (ETCD.test(baseOf(program))) return { program, words };
   if (SHELL.test(baseOf(program))) {
     const script = words[words.findIndex(({ value }) => /^-[a-z]*c[a-z]*$/.test(value)) + 1];
@@ -53,7 +49,7 @@ export function launchOf(command: Setting[], variables: Variables, depth = 0): L
 /** Follows shell text, and gives the etcd that it starts. */
 export function launchIn(
   text: string,
-  placeAt: Parameters<typeof followScript>[1],
+  placeAt: (offset: number) => Place,
   variables: Variables,
   depth = 0,
 ): Launch | undefined {
@@ -91,8 +87,12 @@ function unprefixed(command: Setting[], variables?: Variables): Setting[] {
       !word.value.includes('='),
   );
   for (const { value, place } of command.slice(0, Math.max(0, start))) {
-    const [, name, assigned = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(value) ?? [];
+    const [, name, assigned = ''] = ASSIGNMENT_WORD.exec(value) ?? [];
     if (name) variables?.assign(name, { value: assigned, place });
   }
   return start === -1 ? [] : command.slice(start);
+}
+
+export function isWrapper({ program }: Launch): boolean {
+  return !/^etcd([-_]?v?[\d.]+)?$/.test(posix.basename(program.value));
 }

@@ -3,6 +3,7 @@ import type { DataMap, Remark, Setting } from '../model.js';
 import { warning } from '../remarks.js';
 import { commandOf, type Directive, withSpecifiers, wordsOf } from './unit.js';
 import type { Variables } from './variables.js';
+import { ASSIGNMENT_WORD } from './variables.js';
 
 /** Resource and scheduling settings, which mean the same in Quorate's unit. */
 const CARRIED =
@@ -41,7 +42,7 @@ export class Service {
   assignEnvironment(directives: Directive[]): void {
     const current = new Set(this.all('Environment'));
     for (const { value, place } of directives.filter((each) => current.has(each)).flatMap((each) => this.words(each))) {
-      const [, name, assigned = ''] = /^([A-Za-z_]\w*)=(.*)$/s.exec(value) ?? [];
+      const [, name, assigned = ''] = ASSIGNMENT_WORD.exec(value) ?? [];
       // systemd leaves ${NAME} as it is here, but templates that fill it in are common, and etcd would refuse it.
       const filled = assigned.replace(/\$\{(\w+)\}/g, (_, inner) => this.variables.expand(inner, place));
       if (name) this.variables.assign(name, { value: filled, place });

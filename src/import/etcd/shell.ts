@@ -1,6 +1,7 @@
+import { Cursor } from '../cursor.js';
 import { IMPORT_LIMITS } from '../limits.js';
 import type { Place, Setting } from '../model.js';
-import { fatal } from '../remarks.js';
+import { fatal, type ImportError, tooDeep } from '../remarks.js';
 import type { Variables } from './variables.js';
 
 /** A word of the shell, with its quotes and variables undone. */
@@ -22,26 +23,27 @@ const QUOTED_PLAIN = /[^\\"$`]+/y;
 const NAME = /[A-Za-z_]\w*|[@*\d]/y;
 
 /** Reads shell text word by word, so that each assignment counts for the words after it. */
-export class ShellReader {
-  private at = 0;
+export class ShellReader extends Cursor {
   private depth = 0;
 
   constructor(
-    private readonly text: string,
+    text: string,
     private readonly placeAt: (offset: number) => Place,
     private readonly variables: Variables,
-  ) {}
+  ) {
+    super(text);
+  }
 
   next(): Word | Operator | undefined {
-    while (this.take(BLANK));
+    while (this.consume(BLANK));
     if (this.at >= this.text.length) return undefined;
-    const operator = this.take(OPERATOR);
+    const operator = this.consume(OPERATOR);
     return operator ? (operator.replace(';;', ';') as Operator) : this.word();
   }
 
   /** Passes over a line that the pattern matches from here on. */
   skip(line: RegExp): boolean {
-    return this.take(line) !== undefined;
+    return this.consume(line) !== undefined;
   }
 
   private word(): Word {
@@ -58,13 +60,13 @@ export class ShellReader {
         if (index > 0) field = undefined;
         if (piece !== '' || !splits) field = (field ?? '') + piece;
       }
-    } while (!this.sees(WORD_END));
+    } while (this.match(WORD_END) === undefined && this.at < this.text.length);
     if (field !== undefined) fields.push(field);
     return { value, fields, raw: this.text.slice(start, this.at), place: this.placeAt(start) };
   }
 
   private part(): string {
-    const plain = this.take(PLAIN);
+    const plain = this.consume(PLAIN);
     if (plain) return plain;
     const start = this.at;
     const first = this.text[this.at++] ?? '';
@@ -75,21 +77,16 @@ export class ShellReader {
   }
 
   private inQuotes(end: '"' | '}', start: number): string {
-    if (++this.depth > IMPORT_LIMITS.depth)
-      throw fatal(
-        this.placeAt(start),
-        `this is nested deeper than the limit of ${IMPORT_LIMITS.depth} levels`,
-        'Close its brackets.',
-      );
+    if (++this.depth > IMPORT_LIMITS.depth) throw tooDeep(this.placeAt(start), 'Close its brackets.');
     let value = '';
     for (;;) {
-      value += this.take(end === '"' ? QUOTED_PLAIN : /[^\\"$`}]+/y) ?? '';
+      value += this.consume(end === '"' ? QUOTED_PLAIN : /[^\\"$`}]+/y) ?? '';
       const at = this.at++;
       const character = this.text[at];
-      if (character === undefined) throw this.unclosed(end, start);
+      if (character === undefined) throw unclosed(this.placeAt(start), end);
       if (character === end) break;
       if (character === '"') value += this.inQuotes('"', at);
-      else if (character === '\\') value += (this.take(/["\\$`]|[ \t]*\n/y) ?? '\\').replace(/\s+/, '');
+      else if (character === '\\') value += (this.consume(/["\\$`]|[ \t]*\n/y) ?? '\\').replace(/\s+/, '');
       else value += this.expansion(character, at);
     }
     this.depth--;
@@ -100,13 +97,13 @@ export class ShellReader {
     const place = this.placeAt(start);
     if (first === '`') return this.variables.outputOf(this.upTo('`', start), place);
     if (first !== '$') return first;
-    if (this.take(/\(/y)) return this.variables.outputOf(this.upToBracket(start), place);
-    const braced = this.take(/\{/y);
-    const name = this.take(NAME);
+    if (this.consume(/\(/y)) return this.variables.outputOf(this.upToBracket(start), place);
+    const braced = this.consume(/\{/y);
+    const name = this.consume(NAME);
     if (!braced && !name) return '$';
-    if (name && (!braced || this.take(/\}/y))) return /^[@*]$/.test(name) ? '' : this.variables.expand(name, place);
-    if (name && this.take(/:?[-=]/y)) return this.variables.expand(name, place, this.inQuotes('}', start));
-    const required = this.take(/:?\?/y);
+    if (name && (!braced || this.consume(/\}/y))) return /^[@*]$/.test(name) ? '' : this.variables.expand(name, place);
+    if (name && this.consume(/:?[-=]/y)) return this.variables.expand(name, place, this.inQuotes('}', start));
+    const required = this.consume(/:?\?/y);
     const rest = this.upTo('}', start);
     return name && required
       ? this.variables.expand(name, place)
@@ -115,7 +112,7 @@ export class ShellReader {
 
   private upTo(end: string, start: number): string {
     const [from, to] = [this.at, this.text.indexOf(end, this.at)];
-    if (to === -1) throw this.unclosed(end, start);
+    if (to === -1) throw unclosed(this.placeAt(start), end);
     this.at = to + 1;
     return this.text.slice(from, to);
   }
@@ -124,31 +121,15 @@ export class ShellReader {
     const from = this.at;
     for (let open = 1; open > 0; ) {
       const character = this.text[this.at++];
-      if (character === undefined) throw this.unclosed(')', start);
+      if (character === undefined) throw unclosed(this.placeAt(start), ')');
       if (character === "'" || character === '"') this.upTo(character, start);
       else if (character === '\\') this.at++;
       else open += character === '(' ? 1 : character === ')' ? -1 : 0;
     }
     return this.text.slice(from, this.at - 1);
   }
+}
 
-  private unclosed(end: string, start: number): Error {
-    return fatal(
-      this.placeAt(start),
-      `what opens here has no closing ${end}`,
-      'Close it, or put a backslash before it.',
-    );
-  }
-
-  private sees(pattern: RegExp): boolean {
-    pattern.lastIndex = this.at;
-    return this.at >= this.text.length || pattern.test(this.text);
-  }
-
-  private take(pattern: RegExp): string | undefined {
-    pattern.lastIndex = this.at;
-    const found = pattern.exec(this.text)?.[0];
-    this.at += found?.length ?? 0;
-    return found;
-  }
+export function unclosed(place: Place, end: string): ImportError {
+  return fatal(place, `what opens here has no closing ${end}`, 'Close it, or put a backslash before it.');
 }

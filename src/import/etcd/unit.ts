@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { InputFile } from '../input.js';
 import type { Place, Remark, Setting } from '../model.js';
 import { fatal, warning } from '../remarks.js';
+import { unclosed } from './shell.js';
 import type { Variables } from './variables.js';
 
 /** One assignment of a unit or a drop-in, with its continuation lines joined. */
@@ -87,8 +88,7 @@ export function wordsOf({ value, placeAt }: Pick<Directive, 'value' | 'placeAt'>
     else if (character === '\\' && ESCAPES.has(value[at + 1] ?? '')) character = ESCAPES.get(value[++at] ?? '') ?? '';
     word.value += character;
   }
-  if (quote && word)
-    throw fatal(word.place, `what opens here has no closing ${quote}`, 'Close it, or put a backslash before it.');
+  if (quote && word) throw unclosed(word.place, quote);
   return words;
 }
 

@@ -6,6 +6,9 @@ import { fatal, warning } from '../remarks.js';
 /** Variables that hold further arguments, and that are usually left unset. */
 export const ARGUMENT_VARIABLE = /(^|_)(OPTS|OPTIONS|ARGS|FLAGS)$/;
 
+/** `NAME=VALUE`, in one word. */
+export const ASSIGNMENT_WORD = /^([A-Za-z_]\w*)=(.*)$/s;
+
 /** The variables of a shell or a unit. Nothing is ever run: a command's output comes from `--set`. */
 export class Variables {
   readonly values = new Map<string, Setting>();

@@ -1,8 +1,10 @@
 import { IMPORT_LIMITS } from '../limits.js';
 import type { Place } from '../model.js';
-import { fatal } from '../remarks.js';
+import { fatal, tooDeep } from '../remarks.js';
 import { CATALOG_ROUTE } from './subset.js';
 import { isCollection, type Value } from './values.js';
+
+const RECURSION_HINT = `Look for something that refers to itself. ${CATALOG_ROUTE}`;
 
 /** Values can share their parts, so a short manifest can describe a vast one. This counts the work as it is done. */
 export class Budget {
@@ -19,11 +21,11 @@ export class Budget {
   /** Runs one evaluation, and charges for the size of its result. */
   charge(place: Place, evaluate: () => Value): Value {
     // A level of the source takes a few of the evaluator's.
-    if (++this.depth > 8 * IMPORT_LIMITS.depth) throw tooDeep(place);
+    if (++this.depth > 8 * IMPORT_LIMITS.depth) throw tooDeep(place, RECURSION_HINT);
     const value = evaluate();
     this.depth--;
     const { size, depth } = this.measure(value);
-    if (depth > IMPORT_LIMITS.depth) throw tooDeep(place);
+    if (depth > IMPORT_LIMITS.depth) throw tooDeep(place, RECURSION_HINT);
     this.allow(size, place);
     this.spend(1 + Math.floor(size / 256), place);
     return value;
@@ -50,12 +52,4 @@ export class Budget {
     this.measures.set(value, total);
     return total;
   }
-}
-
-function tooDeep(place: Place): Error {
-  return fatal(
-    place,
-    `this is nested deeper than the limit of ${IMPORT_LIMITS.depth} levels`,
-    `Look for something that refers to itself. ${CATALOG_ROUTE}`,
-  );
 }

@@ -1,13 +1,13 @@
 import type { Place } from '../model.js';
 import { fatal } from '../remarks.js';
+import { Scope } from '../scope.js';
+import { attributesOf } from './declarations.js';
 import type { Evaluator } from './evaluator.js';
 import { PURE_FUNCTIONS } from './functions.js';
 import { strategyOf } from './hiera.js';
-import type { Placed } from './layer.js';
-import { INCLUDES } from './parse.js';
 import { withPattern } from './patterns.js';
-import { Scope } from './scope.js';
 import type { Body, Expression } from './syntax.js';
+import { INCLUDES } from './syntax.js';
 import {
   flattened,
   isCollection,
@@ -27,7 +27,7 @@ const OLD_LOOKUPS = new Map(Object.entries({ hiera: 'first', hiera_array: 'uniqu
 /** They pass their items on without looking at them. */
 const STRUCTURAL = /^(flatten|keys|values|concat|merge|length|size)$/;
 
-export function callFunction(evaluator: Evaluator, call: Call, args: Value[], scope: Scope): Value {
+export function callFunction(evaluator: Evaluator, call: Call, args: Value[], scope: Scope<Value>): Value {
   const { name, lambda, place } = call;
   if (lambda) return iterate(evaluator, call, lambda, args, scope);
   const result = declare(evaluator, call, args)
@@ -64,14 +64,13 @@ function declare({ declarations, hiera, doubt }: Evaluator, { name, place }: Cal
   return true;
 }
 
-/** A hash as attributes. One that is unknown stays under `*`. */
-export function attributesOf(hash: Value, place: Place): Map<string, Placed> {
-  const entries: [string, Value][] = hash instanceof Map ? [...hash] : hash instanceof Unknown ? [['*', hash]] : [];
-  return new Map(entries.map(([name, value]) => [name, { value, place }]));
-}
-
 /** Nothing, if it is no function that reads Hiera, facts or variables. */
-function fetch(evaluator: Evaluator, { name, place }: Call, args: Value[], scope: Scope): { value: Value } | undefined {
+function fetch(
+  evaluator: Evaluator,
+  { name, place }: Call,
+  args: Value[],
+  scope: Scope<Value>,
+): { value: Value } | undefined {
   const [first = null, ...rest] = args;
   const path = (dotted: Value = null): Value[] => (typeof dotted === 'string' ? dotted.split('.') : [dotted]);
   const withDefault = (value: Value, fallback: Value = null): { value: Value } => ({ value: value ?? fallback });
@@ -117,7 +116,7 @@ function compute({ site: { budget } }: Evaluator, { name, place }: Call, args: V
   return parts instanceof Unknown ? parts : parts.slice(0, parts.findLastIndex((part) => part !== '') + 1);
 }
 
-function iterate(evaluator: Evaluator, { name, place }: Call, lambda: Body, args: Value[], scope: Scope): Value {
+function iterate(evaluator: Evaluator, { name, place }: Call, lambda: Body, args: Value[], scope: Scope<Value>): Value {
   const run = (values: Value[]): Value => {
     const inner = new Scope(scope);
     for (const [index, parameter] of lambda.parameters.entries())

@@ -5,10 +5,10 @@ import type { Outside } from '../outside.js';
 import { fatal } from '../remarks.js';
 import type { Resource } from './declarations.js';
 import { Facts } from './facts.js';
-import type { Placed } from './layer.js';
 import type { EtcdClass } from './module.js';
 import { FLAG_PARAMETERS, isParameter } from './parameters.js';
 import { CATALOG_ROUTE } from './subset.js';
+import type { Placed } from './values.js';
 import { listText, Unknown, unsupported, type Value } from './values.js';
 
 /** `puppet catalog` prints its notices before the JSON. */

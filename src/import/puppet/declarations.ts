@@ -1,12 +1,11 @@
 import type { Place, Remark } from '../model.js';
 import { error } from '../remarks.js';
-import { attributesOf } from './calls.js';
+import { Scope } from '../scope.js';
 import type { Evaluator } from './evaluator.js';
-import type { Placed } from './layer.js';
-import { Scope } from './scope.js';
 import { outsideSubset } from './subset.js';
 import { type Attribute, type Body, type Expression, plainName } from './syntax.js';
-import { type Cause, doubted, flattened, textOf, unknownIn, unsupported, type Value } from './values.js';
+import type { Placed } from './values.js';
+import { type Cause, doubted, flattened, textOf, Unknown, unknownIn, unsupported, type Value } from './values.js';
 
 export type Attributes = Map<string, Placed>;
 
@@ -27,28 +26,28 @@ export class Declarations {
   /** The keys whose lookups took their default. */
   readonly defaulted = new Map<string, Place>();
   private isCertain = false;
-  private readonly classes = new Map<string, { scope: Scope; certain: boolean }>();
-  private node?: Scope;
+  private readonly classes = new Map<string, { scope: Scope<Value>; certain: boolean }>();
+  private node?: Scope<Value>;
 
   constructor(private readonly evaluator: Evaluator) {}
 
   /** What classes see of variables other than their own. */
-  get nodeScope(): Scope {
+  get nodeScope(): Scope<Value> {
     return this.node ?? this.evaluator.top;
   }
 
-  enterNode(): Scope {
+  enterNode(): Scope<Value> {
     this.node = new Scope(this.evaluator.top);
     return this.node;
   }
 
   /** A class that is only referred to is taken to be included somewhere. */
-  scopeOf(name: string, place: Place): Scope | undefined {
+  scopeOf(name: string, place: Place): Scope<Value> | undefined {
     if (!this.classes.has(name) && name !== 'etcd') this.declareClass(name, new Map(), place);
     return this.classes.get(name)?.scope;
   }
 
-  evaluate(expression: Extract<Expression, { kind: 'resource' | 'amendment' }>, scope: Scope): Value {
+  evaluate(expression: Extract<Expression, { kind: 'resource' | 'amendment' }>, scope: Scope<Value>): Value {
     const { type, place } = expression;
     const reference = unsupported('a resource as a value', place);
     if (expression.kind === 'amendment') {
@@ -133,7 +132,7 @@ export class Declarations {
     body: Body,
     title: Value,
     attributes: Attributes,
-    scope: Scope,
+    scope: Scope<Value>,
     lookUp: (parameter: string, required?: Place) => Value | undefined,
   ): null {
     scope.variables.set('title', title).set('name', attributes.get('name')?.value ?? title);
@@ -146,7 +145,7 @@ export class Declarations {
     return null;
   }
 
-  private attributes(written: Attribute[], scope: Scope): Attributes {
+  private attributes(written: Attribute[], scope: Scope<Value>): Attributes {
     return new Map(
       written.flatMap(({ name, value: expression, place }): [string, Placed][] => {
         const value = this.evaluator.evaluate(expression, scope);
@@ -160,4 +159,10 @@ export class Declarations {
     const weigh = (value: Value): Value => (doubt.length > 0 && unknownIn(value) ? doubted(doubt, value) : value);
     return new Map([...attributes].map(([name, { value, place }]) => [name, { value: weigh(value), place }]));
   }
+}
+
+/** A hash as attributes. One that is unknown stays under `*`. */
+export function attributesOf(hash: Value, place: Place): Map<string, Placed> {
+  const entries: [string, Value][] = hash instanceof Map ? [...hash] : hash instanceof Unknown ? [['*', hash]] : [];
+  return new Map(entries.map(([name, value]) => [name, { value, place }]));
 }

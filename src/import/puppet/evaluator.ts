@@ -1,5 +1,6 @@
 import type { Place } from '../model.js';
 import type { Outside } from '../outside.js';
+import { Scope } from '../scope.js';
 import type { Budget } from './budget.js';
 import { callFunction } from './calls.js';
 import { Declarations } from './declarations.js';
@@ -8,7 +9,6 @@ import { Hiera } from './hiera.js';
 import type { Layer } from './layer.js';
 import { indexInto, operate } from './operators.js';
 import { withPattern } from './patterns.js';
-import { Scope } from './scope.js';
 import type { Branch, Expression, Manifest } from './syntax.js';
 import {
   type Cause,
@@ -36,7 +36,7 @@ export interface Site extends Pick<Manifest, 'classes' | 'defines'> {
  * declared there depends on that condition, and nothing else does.
  */
 export class Evaluator {
-  readonly top = new Scope();
+  readonly top = new Scope<Value>();
   readonly hiera: Hiera;
   readonly declarations = new Declarations(this);
   /** What the conditions around the current expression depend on. */
@@ -52,7 +52,7 @@ export class Evaluator {
     );
   }
 
-  evaluate(expression: Expression, scope: Scope): Value {
+  evaluate(expression: Expression, scope: Scope<Value>): Value {
     return this.site.budget.charge(expression.place, () => this.compute(expression, scope));
   }
 
@@ -69,7 +69,7 @@ export class Evaluator {
     return keys.reduce((value: Value, key) => (value === null ? null : this.index(value, [key], place)), start);
   }
 
-  variable(name: string, scope: Scope, place: Place): Value {
+  variable(name: string, scope: Scope<Value>, place: Place): Value {
     const [, absolute, owner, own = ''] = /^(::)?(?:(.+)::)?(\w+)$/.exec(name) ?? [];
     if (owner) {
       const value = this.declarations.scopeOf(owner, place)?.find(own);
@@ -80,7 +80,7 @@ export class Evaluator {
     return /^\d+$/.test(own) ? null : this.facts.value(own === 'facts' ? '' : own || name, place);
   }
 
-  private compute(expression: Expression, scope: Scope): Value {
+  private compute(expression: Expression, scope: Scope<Value>): Value {
     const { place } = expression;
     const evaluate = (inner: Expression): Value => this.evaluate(inner, scope);
     switch (expression.kind) {
@@ -146,7 +146,7 @@ export class Evaluator {
     return unknownKey ?? this.facts.value([fact || [], keys.map(textOf)].flat().join('.'), place);
   }
 
-  private binary({ operator, left: first, right: second, place }: Of<'binary'>, scope: Scope): Value {
+  private binary({ operator, left: first, right: second, place }: Of<'binary'>, scope: Scope<Value>): Value {
     const left = this.evaluate(first, scope);
     if (operator === 'and' || operator === 'or') {
       const decides = (value: Value): boolean => !(value instanceof Unknown) && isTrue(value) === (operator === 'or');
@@ -166,7 +166,7 @@ export class Evaluator {
     return matched instanceof Unknown ? matched : matched === (operator === '=~');
   }
 
-  private matches(subject: Value, option: Value, scope: Scope, place: Place): boolean | Unknown {
+  private matches(subject: Value, option: Value, scope: Scope<Value>, place: Place): boolean | Unknown {
     const unknown = unknownIn([subject, option]);
     if (unknown) return unknown;
     if (!(option instanceof Pattern)) return equal(subject, option);
@@ -179,7 +179,7 @@ export class Evaluator {
     return groups !== null;
   }
 
-  private choose(subject: Value, branches: Branch[], scope: Scope): Value {
+  private choose(subject: Value, branches: Branch[], scope: Scope<Value>): Value {
     for (const [index, { options, body }] of branches.entries()) {
       for (const option of options.filter(({ kind }) => kind !== 'default')) {
         const matched = this.matches(subject, this.evaluate(option, scope), scope, option.place);
@@ -193,7 +193,7 @@ export class Evaluator {
     return fallback ? this.evaluate(fallback.body, scope) : null;
   }
 
-  private assign(target: Expression, value: Value, scope: Scope): Value {
+  private assign(target: Expression, value: Value, scope: Scope<Value>): Value {
     if (target.kind === 'variable') {
       const earlier = scope.variables.get(target.name) ?? null;
       scope.variables.set(target.name, this.doubt.length > 0 ? doubted(this.doubt, [value, earlier]) : value);

@@ -6,6 +6,7 @@ import type { Body, Branch, Expression } from './syntax.js';
 export const NAME = /(?:::)?[a-z_]\w*(?:::[a-z_]\w*)*/y;
 const BARE_WORD = /(?:::)?[a-z_](?:[\w-]*\w)?(?:::[a-z_](?:[\w-]*\w)?)*/y;
 const TYPE = /(?:::)?[A-Z]\w*(?:::[A-Z]\w*)*/y;
+const COLLECTOR_QUERY = /<<?\|[\s\S]*?\|>>?/y;
 const CONSTANTS = new Map<string, boolean | null>([
   ['true', true],
   ['false', false],
@@ -81,8 +82,10 @@ export abstract class ExpressionParser {
         target = { kind: 'index', target, keys: scanner.list(']', () => this.expression()), place };
       else if (scanner.take('.'))
         target = this.call(scanner.place(), scanner.expect(NAME, "a function's name"), [target]);
-      else if (target.kind === 'type' && scanner.take(/<<?\|[\s\S]*?\|>>?/y)) return target;
-      else return target;
+      else {
+        if (target.kind === 'type') scanner.take(COLLECTOR_QUERY);
+        return target;
+      }
     }
   }
 
@@ -99,7 +102,7 @@ export abstract class ExpressionParser {
     const { scanner } = this;
     const place = scanner.place();
     if (scanner.take('$'))
-      return { kind: 'variable', name: scanner.takeRaw(VARIABLE_NAME) ?? scanner.fail("a variable's name"), place };
+      return { kind: 'variable', name: scanner.consume(VARIABLE_NAME) ?? scanner.fail("a variable's name"), place };
     if (scanner.take("'")) return singleQuoted(scanner, place);
     if (scanner.take('"')) return doubleQuoted(scanner, place, () => this.embedded());
     if (scanner.take('@(')) return heredoc(scanner, place);

@@ -1,12 +1,13 @@
 import type { Format } from '../format.js';
+import { groupByProcess, type Identity, identityIn } from '../identity.js';
 import type { InputFile } from '../input.js';
-import { groupByProcess, type Identity, identityIn } from '../merge.js';
 import type { Remark } from '../model.js';
 import { fatal, stopAtErrors } from '../remarks.js';
 import { topKeys } from '../yaml.js';
 import { isCatalog, readCatalog } from './catalog.js';
+import { keyOf } from './keys.js';
 import { readLayer } from './layer.js';
-import { type EtcdClass, instanceOf, keyOf } from './module.js';
+import { type EtcdClass, instanceOf } from './module.js';
 import { parameterOf } from './parameters.js';
 import { parseManifest } from './parse.js';
 import { compileSite } from './site.js';

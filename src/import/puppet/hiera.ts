@@ -1,8 +1,8 @@
 import type { Place } from '../model.js';
 import type { Outside } from '../outside.js';
 import type { Budget } from './budget.js';
-import { givenValue, type Layer, type Placed } from './layer.js';
-import { flattened, orElse, textOf, Unknown, unknownIn, unsupported, type Value } from './values.js';
+import { givenValue, type Layer } from './layer.js';
+import { flattened, orElse, type Placed, textOf, Unknown, unknownIn, unsupported, type Value } from './values.js';
 
 /** Reads a variable or a fact, with the keys that lead into it. */
 export type ReadVariable = (name: string, keys: string[], place: Place) => Value;

@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import { groupByProcess, type Identity, identityIn } from '../merge.js';
+import { groupByProcess, type Identity, identityIn, isShared } from '../identity.js';
 import { warning } from '../remarks.js';
 import { Facts } from './facts.js';
 import type { Layer } from './layer.js';
-import type { Reading } from './module.js';
 import { PREFIX, parameterOf } from './parameters.js';
+import type { Reading } from './reading.js';
 import { listText } from './values.js';
 
 /** Where hierarchies keep a layer for each host. */
@@ -21,7 +21,7 @@ export interface HostLayers {
 export function layersByHost(all: Layer[], { outside, remarks }: Reading): HostLayers[] {
   const hasSeveral = new Set(all.flatMap((layer) => hostOf(layer) ?? [])).size > 1;
   // Only its file's name tells such a layer from one that all hosts share.
-  const unnamed = new Set(hasSeveral ? all.filter((layer) => hostOf(layer) && isShared(layer)) : []);
+  const unnamed = new Set(hasSeveral ? all.filter((layer) => hostOf(layer) && isShared(identityOf(layer))) : []);
   const given = unnamed.size > 0 ? new Facts(outside).known('hostname') : undefined;
   const others = given ? [...unnamed].filter((layer) => hostOf(layer)?.split('.')[0] !== given) : [];
   for (const { file } of others) {
@@ -44,11 +44,6 @@ function hostOf({ file }: Layer): string | undefined {
 function nameOf(layer: Layer): string | undefined {
   const { name } = posix.parse(layer.file);
   return DOTTED_NAME.test(name) ? name : hostOf(layer);
-}
-
-function isShared(layer: Layer): boolean {
-  const { name, address } = identityOf(layer);
-  return name === undefined && address === undefined;
 }
 
 function identityOf({ file, keys }: Layer, machine?: string): Identity {

@@ -1,15 +1,10 @@
 import { isValueMap, type Tree } from '../../spec/tree.js';
 import { readBoolean } from '../../spec/words.js';
 import { InputFile } from '../input.js';
-import type { Place, Remark } from '../model.js';
+import type { Remark } from '../model.js';
 import { fatal } from '../remarks.js';
 import { entriesOf, readYaml, remarkOf } from '../yaml.js';
-import type { Value } from './values.js';
-
-export interface Placed {
-  value: Value;
-  place: Place;
-}
+import type { Placed, Value } from './values.js';
 
 /** One file of Hiera data, with its `%{…}` as written. */
 export interface Layer {

@@ -1,16 +1,6 @@
 import { nearest } from '../../spec/nearest.js';
 import { quoted } from '../../spec/words.js';
-import {
-  type DataMap,
-  type DeclaredKey,
-  type Flags,
-  flagsAt,
-  type Instance,
-  type Place,
-  type Remark,
-  type Setting,
-} from '../model.js';
-import type { Outside } from '../outside.js';
+import { type DataMap, type Flags, flagsAt, type Instance, type Place, type Remark, type Setting } from '../model.js';
 import { error, warning } from '../remarks.js';
 import type { Resource } from './declarations.js';
 import type { Facts } from './facts.js';
@@ -25,18 +15,14 @@ import {
   WITHOUT_EFFECT,
 } from './parameters.js';
 import { guessProxy } from './proxy.js';
-import { type Cause, listText, textOf, unknownIn } from './values.js';
+import { insist, type Reading } from './reading.js';
+import { listText, unknownIn } from './values.js';
 
 /** The class `etcd` on one node, with Hiera's keys among its attributes. */
 export interface EtcdClass extends Resource {
   facts: Facts;
   /** What the module itself concluded, where a catalog shows it. */
   renderedProxy?: string;
-}
-
-export interface Reading {
-  outside: Outside;
-  remarks: Remark[];
 }
 
 const NOT_NEEDED = new Map(
@@ -47,14 +33,6 @@ const NOT_NEEDED = new Map(
     config_file_path: 'Quorate passes flags',
   }),
 );
-
-/** Reports the errors among the causes, and asks for the values. */
-export function insist(causes: Cause[], { outside, remarks }: Reading): void {
-  for (const cause of causes) {
-    if (typeof cause === 'string') outside.need(cause);
-    else remarks.push(cause);
-  }
-}
 
 /** The process that the module makes of these parameters. */
 export function instanceOf(declared: EtcdClass, reading: Reading): Instance {
@@ -140,26 +118,4 @@ function installation(parameters: Map<string, Setting>, remarks: Remark[]): Pick
         : undefined,
   };
   return { settings, version: ensure && /^(latest|v?\d.*)$/.test(ensure.value) ? ensure : undefined };
-}
-
-/** An `etcd_key`. Its other parameters say how to reach etcd, which Quorate knows. */
-export function keyOf({ title, attributes, place }: Resource, reading: Reading): DeclaredKey {
-  const text = (name: string): string | undefined => {
-    const value = attributes.get(name)?.value ?? null;
-    insist(unknownIn(value)?.causes ?? [], reading);
-    return value === null ? undefined : textOf(value);
-  };
-  text('*');
-  const key = { key: text('name') ?? title, api: 'v2', place } as const;
-  const login = attributes.get('username') ?? attributes.get('password');
-  if (login)
-    reading.remarks.push(
-      warning(login.place, 'the login of etcd_key is dropped: Quorate writes keys as the administrator'),
-    );
-  if (text('ensure') === 'absent') return key;
-  if (unknownIn(attributes.get('value')?.value ?? null)?.traits.secret) return { ...key, value: '', secret: true };
-  const value = text('value');
-  if (value === undefined && !attributes.has('*'))
-    reading.remarks.push(error(place, 'this etcd_key has no value', 'Give it one, or `ensure => absent`.'));
-  return { ...key, value: value?.replace(/\n$/, '') ?? '' };
 }

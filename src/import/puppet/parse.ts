@@ -2,9 +2,16 @@ import type { InputFile } from '../input.js';
 import type { Place } from '../model.js';
 import { ExpressionParser, NAME } from './expressions.js';
 import { Scanner } from './scanner.js';
-import { type Attribute, type Body, type Expression, type Manifest, plainName } from './syntax.js';
+import {
+  type Attribute,
+  type Body,
+  type Expression,
+  INCLUDES,
+  literalText,
+  type Manifest,
+  plainName,
+} from './syntax.js';
 
-export const INCLUDES = /^(include|contain|require)$/;
 const RESOURCE =
   /@{0,2}(?!(?:if|unless|case|else|elsif|true|false|undef|default)\b)(?:::)?[a-z_]\w*(?:::\w+)*(?=\s*\{)/y;
 /** The functions that need no brackets. */
@@ -135,9 +142,4 @@ class ManifestParser extends ExpressionParser {
     for (const name of [...included, ...declared].flatMap((each) => literalText(each) ?? []))
       this.manifest.mentions.add(plainName(name));
   }
-}
-
-export function literalText(expression: Expression): string | undefined {
-  const [only, second] = expression.kind === 'text' ? expression.parts : [expression];
-  return only?.kind === 'literal' && typeof only.value === 'string' && !second ? only.value : undefined;
 }

@@ -1,8 +1,9 @@
 import { canonicalAddress, isIpAddress, isLoopback } from '../../spec/address.js';
 import type { Flags } from '../model.js';
 import { warning } from '../remarks.js';
-import { PEER_URLS, peersOf, sameUrl, urlsOf } from '../translate/urls.js';
-import type { EtcdClass, Reading } from './module.js';
+import { PEER_URLS, peersOf, sameUrl, urlsOf } from '../urls.js';
+import type { EtcdClass } from './module.js';
+import type { Reading } from './reading.js';
 import { unknownIn } from './values.js';
 
 /**

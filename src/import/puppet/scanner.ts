@@ -1,24 +1,23 @@
 import { quoted } from '../../spec/words.js';
+import { Cursor } from '../cursor.js';
 import type { InputFile } from '../input.js';
 import { IMPORT_LIMITS } from '../limits.js';
 import type { Place } from '../model.js';
-import { fatal } from '../remarks.js';
+import { fatal, tooDeep } from '../remarks.js';
 import { CATALOG_ROUTE } from './subset.js';
 
 const SPACE = /[^\S\n]+|#.*|\/\*[\s\S]*?\*\//y;
 
 /** A position in a manifest. What a character means depends on the grammar, so there is no separate list of tokens. */
-export class Scanner {
-  at = 0;
+export class Scanner extends Cursor {
   /** From the end of a line that opens heredocs to the end of their text. */
   readonly jumps = new Map<number, number>();
-  readonly text: string;
   private depth = 0;
   /** Where the last run of spaces and comments ended. */
   private afterSpace = -1;
 
   constructor(private readonly file: InputFile) {
-    this.text = file.text;
+    super(file.text);
   }
 
   /** Of the next token. */
@@ -32,21 +31,15 @@ export class Scanner {
     return this.at >= this.text.length;
   }
 
-  /** The next token, if it is this one. Patterns are sticky. */
+  /** The next token, if it is this one. */
   take(token: string | RegExp): string | undefined {
     this.skipSpace();
-    return this.takeRaw(token);
+    return this.consume(token);
   }
 
   /** Likewise, but only with no space before it. */
   takeAdjacent(token: string | RegExp): string | undefined {
-    return this.afterSpace === this.at ? undefined : this.takeRaw(token);
-  }
-
-  takeRaw(token: string | RegExp): string | undefined {
-    const found = this.match(token);
-    this.at += found?.length ?? 0;
-    return found;
+    return this.afterSpace === this.at ? undefined : this.consume(token);
   }
 
   sees(token: string | RegExp): boolean {
@@ -69,8 +62,7 @@ export class Scanner {
   }
 
   nested<T>(parse: () => T): T {
-    if (++this.depth > IMPORT_LIMITS.depth)
-      throw fatal(this.place(), `this is nested deeper than the limit of ${IMPORT_LIMITS.depth} levels`, CATALOG_ROUTE);
+    if (++this.depth > IMPORT_LIMITS.depth) throw tooDeep(this.place(), CATALOG_ROUTE);
     const result = parse();
     this.depth--;
     return result;
@@ -86,17 +78,11 @@ export class Scanner {
     return items;
   }
 
-  private match(token: string | RegExp): string | undefined {
-    if (typeof token === 'string') return this.text.startsWith(token, this.at) ? token : undefined;
-    token.lastIndex = this.at;
-    return token.exec(this.text)?.[0];
-  }
-
   private skipSpace(): void {
     const start = this.at;
     for (;;) {
       if (this.text[this.at] === '\n') this.at = this.jumps.get(this.at) ?? this.at + 1;
-      else if (!this.takeRaw(SPACE)) break;
+      else if (!this.consume(SPACE)) break;
     }
     if (this.at > start) this.afterSpace = this.at;
   }

@@ -6,12 +6,14 @@ import type { Resource } from './declarations.js';
 import { Evaluator, type Site } from './evaluator.js';
 import { Facts } from './facts.js';
 import { layersByHost } from './hosts.js';
-import type { Layer, Placed } from './layer.js';
-import { type EtcdClass, insist, type Reading } from './module.js';
+import type { Layer } from './layer.js';
+import type { EtcdClass } from './module.js';
 import { isParameter, PREFIX } from './parameters.js';
-import { literalText } from './parse.js';
 import { withPattern } from './patterns.js';
+import { insist, type Reading } from './reading.js';
 import type { Expression, Manifest, NodeBlock } from './syntax.js';
+import { literalText } from './syntax.js';
+import type { Placed } from './values.js';
 
 export interface Compiled {
   classes: EtcdClass[];

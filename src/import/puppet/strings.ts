@@ -10,8 +10,8 @@ export const VARIABLE_NAME = /(?:::)?\w+(?:::\w+)*/y;
 /** After the opening quote. */
 export function singleQuoted(scanner: Scanner, place: Place): Expression {
   let value = '';
-  while (!scanner.takeRaw("'")) {
-    const part = scanner.takeRaw(/[^'\\]+|\\['\\]?/y) ?? scanner.fail("a closing '", place);
+  while (!scanner.consume("'")) {
+    const part = scanner.consume(/[^'\\]+|\\['\\]?/y) ?? scanner.fail("a closing '", place);
     value += /^\\./.test(part) ? part.slice(1) : part;
   }
   return { kind: 'literal', value, place };
@@ -20,25 +20,25 @@ export function singleQuoted(scanner: Scanner, place: Place): Expression {
 /** After the opening quote. `embedded` reads what follows `${`. */
 export function doubleQuoted(scanner: Scanner, place: Place, embedded: () => Expression): Expression {
   const parts: Expression[] = [];
-  while (!scanner.takeRaw('"')) {
-    const plain = scanner.takeRaw(/[^"\\$]+/y) ?? unescaped(scanner);
+  while (!scanner.consume('"')) {
+    const plain = scanner.consume(/[^"\\$]+/y) ?? unescaped(scanner);
     if (plain !== undefined) parts.push({ kind: 'literal', value: plain, place });
-    else if (scanner.takeRaw('$')) parts.push(interpolated(scanner, place, embedded));
+    else if (scanner.consume('$')) parts.push(interpolated(scanner, place, embedded));
     else scanner.fail('a closing "', place);
   }
   return { kind: 'text', parts, place };
 }
 
 function unescaped(scanner: Scanner): string | undefined {
-  if (!scanner.takeRaw('\\')) return undefined;
-  const code = scanner.takeRaw(/u([\da-f]{4}|\{[\da-f]{1,5}\})/iy);
+  if (!scanner.consume('\\')) return undefined;
+  const code = scanner.consume(/u([\da-f]{4}|\{[\da-f]{1,5}\})/iy);
   if (code) return String.fromCodePoint(Number.parseInt(code.replace(/[u{}]/gi, ''), 16));
-  return ESCAPES.get(scanner.takeRaw(/[nrts$"'\\\n]/y) ?? '') ?? '\\';
+  return ESCAPES.get(scanner.consume(/[nrts$"'\\\n]/y) ?? '') ?? '\\';
 }
 
 function interpolated(scanner: Scanner, place: Place, embedded: () => Expression): Expression {
-  if (scanner.takeRaw('{')) return embedded();
-  const name = scanner.takeRaw(VARIABLE_NAME);
+  if (scanner.consume('{')) return embedded();
+  const name = scanner.consume(VARIABLE_NAME);
   return name ? { kind: 'variable', name, place } : { kind: 'literal', value: '$', place };
 }
 

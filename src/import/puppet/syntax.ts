@@ -61,3 +61,10 @@ export interface Manifest {
 export function plainName(name: string): string {
   return name.replace(/^::/, '').toLowerCase();
 }
+
+export const INCLUDES = /^(include|contain|require)$/;
+
+export function literalText(expression: Expression): string | undefined {
+  const [only, second] = expression.kind === 'text' ? expression.parts : [expression];
+  return only?.kind === 'literal' && typeof only.value === 'string' && !second ? only.value : undefined;
+}

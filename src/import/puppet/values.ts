@@ -90,3 +90,8 @@ export function orElse(value: Value | undefined, construct: string, place: Place
 export function listText(value: Value): string {
   return flattened(value).map(textOf).join();
 }
+
+export interface Placed {
+  value: Value;
+  place: Place;
+}

@@ -3,7 +3,7 @@ import type { InputFile } from '../input.js';
 import type { Findings, Instance, Remark } from '../model.js';
 import type { Outside } from '../outside.js';
 import { error, ImportError, stopAtErrors } from '../remarks.js';
-import { unsupportedVersions } from '../translate/versions.js';
+import { unsupportedVersions } from '../versions.js';
 import type { Field, Notes } from './field.js';
 import { readServer, type Server } from './formulas/etcd-server.js';
 import { looksForeign, readService } from './formulas/etcd-service.js';

@@ -1,3 +1,4 @@
+import { Cursor } from '../cursor.js';
 import type { InputFile } from '../input.js';
 import { SALT_LIMITS } from './limits.js';
 import type { Node } from './node.js';
@@ -13,48 +14,39 @@ const WORD = /null|true|false|-?\d[\d.eE+-]*/y;
  */
 export function readJson(file: InputFile): Node[] | undefined {
   const { text } = file;
-  let offset = 0;
-
-  function take(pattern: RegExp): string | undefined {
-    pattern.lastIndex = offset;
-    const found = pattern.exec(text)?.[0];
-    offset += found?.length ?? 0;
-    return found;
-  }
+  const cursor = new Cursor(text);
 
   function skipSpace(): void {
-    take(SPACE);
-    while (take(COMMENT));
+    cursor.consume(SPACE);
+    while (cursor.consume(COMMENT));
   }
 
   function skip(character: string): boolean {
     skipSpace();
-    const found = text[offset] === character;
-    if (found) offset++;
-    return found;
+    return cursor.consume(character) !== undefined;
   }
 
   function string(): string {
-    const start = offset - 1;
-    while (offset < text.length && text[offset] !== '"') offset += text[offset] === '\\' ? 2 : 1;
-    return JSON.parse(text.slice(start, ++offset));
+    const start = cursor.at - 1;
+    while (cursor.at < text.length && text[cursor.at] !== '"') cursor.at += text[cursor.at] === '\\' ? 2 : 1;
+    return JSON.parse(text.slice(start, ++cursor.at));
   }
 
   function* members(closing: string): Generator<void> {
     while (!skip(closing)) {
       yield;
-      if (!skip(',') && text[offset] !== closing) throw new SyntaxError();
+      if (!skip(',') && text[cursor.at] !== closing) throw new SyntaxError();
     }
   }
 
   function value(depth: number): Node {
     if (depth > SALT_LIMITS.nesting) throw new SyntaxError();
     skipSpace();
-    const at = file.placeAt(offset);
+    const at = file.placeAt(cursor.at);
     if (skip('"')) return { kind: 'scalar', text: string(), plain: false, at };
     if (skip('[')) return { kind: 'list', items: Array.from(members(']'), () => value(depth + 1)), at };
     if (skip('{')) return { kind: 'map', entries: new Map(Array.from(members('}'), () => entry(depth + 1))), at };
-    const word = take(WORD);
+    const word = cursor.consume(WORD);
     if (!word) throw new SyntaxError();
     return word === 'null' ? { kind: 'null', at } : { kind: 'scalar', text: word, plain: true, at };
   }
@@ -66,10 +58,10 @@ export function readJson(file: InputFile): Node[] | undefined {
   }
 
   skipSpace();
-  if (text[offset] !== '{') return undefined;
+  if (text[cursor.at] !== '{') return undefined;
   try {
     const documents: Node[] = [];
-    for (; offset < text.length; skipSpace()) documents.push(value(0));
+    for (; cursor.at < text.length; skipSpace()) documents.push(value(0));
     return documents;
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;

@@ -1,8 +1,7 @@
-import { listed } from '../../data.js';
 import type { InputFile } from '../input.js';
 import type { Remark } from '../model.js';
 import type { Outside } from '../outside.js';
-import { fatal, ImportError, warning } from '../remarks.js';
+import { abridged, fatal, ImportError, warning } from '../remarks.js';
 import { evaluatedLayers } from './evaluated.js';
 import { EXACT_RECLASS_ROUTE, EXACT_ROUTE } from './gap.js';
 import type { Assumption } from './jinja/outside.js';
@@ -63,9 +62,8 @@ export function readLayers(files: InputFile[], outside: Outside, remarks: Remark
   const layers = read.flatMap(({ file, layers }) => (library.used.has(file) ? [] : layers));
   const drawnIn = [...library.found.values()].map(({ name }) => name);
   if (drawnIn[0]) {
-    const names = drawnIn.length > 4 ? [...drawnIn.slice(0, 3), `${drawnIn.length - 3} more`] : drawnIn;
     remarks.push(
-      warning({ file: files[0]?.name ?? '' }, `read too, because the files refer to them: ${listed(names)}`),
+      warning({ file: files[0]?.name ?? '' }, `read too, because the files refer to them: ${abridged(drawnIn)}`),
     );
   }
   for (const { pillar } of layers.filter(isBeside)) {

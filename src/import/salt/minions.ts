@@ -1,6 +1,6 @@
-import { isLoopback, isWildcard } from '../../spec/address.js';
-import { groupByProcess, type Identity } from '../merge.js';
+import { groupByProcess, type Identity } from '../identity.js';
 import type { Outside } from '../outside.js';
+import { reachable } from '../urls.js';
 import { Field, type Notes } from './field.js';
 import type { Layer } from './layers.js';
 import { mapNode, merge, type Node, nodeAt, textAt } from './node.js';
@@ -87,7 +87,7 @@ function identify(layer: Layer, outside: Outside): Identity {
     return node?.kind === 'scalar' ? node.text : undefined;
   };
   const host = HOST_NAMES.map(own).find(Boolean);
-  const address = ADDRESSES.map(own).find((found) => found && !isWildcard(found) && !isLoopback(found));
+  const address = ADDRESSES.map(own).find(reachable);
   const listed = own('etcd:service:initial_cluster')
     ?.split(',')
     .map((entry) => entry.replace(/=.*/s, '').trim());

@@ -3,13 +3,13 @@ import { isLoopback, type Url } from '../../spec/address.js';
 import { NAME_PATTERN } from '../../spec/names.js';
 import { type Data, type DataMap, isDataMap, type Remark } from '../model.js';
 import { warning } from '../remarks.js';
+import { isAddress, preferred, urlsOf } from '../urls.js';
 import { shortened } from './hoist.js';
 import { hasV2 } from './keys.js';
 import { listeningOf } from './listeners.js';
 import { hostOf, settingsOf } from './member.js';
 import { type Context, type Process, placeOf, proxyModeOf } from './process.js';
 import { sideTls } from './tls.js';
-import { isAddress, preferred, urlsOf } from './urls.js';
 
 const INHERITED = ['source', 'runtime', 'install', 'tls', 'user', 'group', 'ssh'];
 /** What the proxy's keys take over, and what Quorate works out from the members. */

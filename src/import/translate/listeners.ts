@@ -1,10 +1,11 @@
 import { same, union } from '../../data.js';
+import { urlOf } from '../../etcd/settings.js';
 import { isIpAddress, isLoopback, isWildcard, type Url } from '../../spec/address.js';
 import type { SideName } from '../../spec/types.js';
 import type { Remark } from '../model.js';
 import { warning } from '../remarks.js';
+import { bindable } from '../urls.js';
 import { type Process, placeOf } from './process.js';
-import { urlText } from './urls.js';
 
 export interface Listening {
   /** The addresses bound on the advertised port, unless they are the default. */
@@ -23,22 +24,16 @@ export function listeningOf(url: Url, written: Url[], side: SideName, process: P
   const isUnused =
     process.implied.has(flag) && !isLoopback(url.address) && main.every(({ address }) => isLoopback(address));
   if (!isUnused && listeners.length > 0 && matching.length === 0)
-    say(`nothing in ${flag} serves ${urlText(url)}, which is advertised, so etcd will serve that itself`);
+    say(`nothing in ${flag} serves ${urlOf(url)}, which is advertised, so etcd will serve that itself`);
   const others = listeners.filter((listener) => !main.includes(listener));
   const servable = others.filter(({ secure }) => url.secure || !secure);
   for (const listener of others.filter((each) => !servable.includes(each)))
-    say(`${urlText(listener)} is dropped: the advertised URL is plain http, so this side has no certificate`);
+    say(`${urlOf(listener)} is dropped: the advertised URL is plain http, so this side has no certificate`);
 
   const addresses = [...new Set(main.map(({ address }) => address))];
   const bound = addresses.some(isWildcard) ? addresses.filter(isWildcard).slice(0, 1) : addresses;
   const isDefault = isUnused || bound.length === 0 || same(union(bound), union(defaultListen(url.address, side)));
-  return { listen: isDefault ? undefined : bound, extra: [...new Set(servable.map(urlText))] };
-}
-
-/** Old versions bound what a name resolves to. The wildcard includes that address. */
-function bindable(address: string): string {
-  if (isIpAddress(address)) return address;
-  return address === 'localhost' ? '127.0.0.1' : '0.0.0.0';
+  return { listen: isDefault ? undefined : bound, extra: [...new Set(servable.map(urlOf))] };
 }
 
 function defaultListen(address: string, side: SideName): string[] {

@@ -4,12 +4,12 @@ import { isHostName } from '../../spec/names.js';
 import { quoted } from '../../spec/words.js';
 import { type DataMap, isDataMap, type Remark } from '../model.js';
 import { warning } from '../remarks.js';
+import { isAddress } from '../urls.js';
 import { optionsOf } from './options.js';
 import { type Context, type Process, placeOf } from './process.js';
 import type { Member } from './roster.js';
 import { sidesOf } from './sides.js';
 import { tlsOf } from './tls.js';
-import { isAddress } from './urls.js';
 
 /** Every key of a member, as if it shared nothing with the others. */
 export function memberOf(member: Member, isAlone: boolean, context: Context): DataMap {

@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
+import { urlOf } from '../../etcd/settings.js';
 import { isIpAddress, isLoopback, type Url } from '../../spec/address.js';
+import { isPathFlag } from '../flags.js';
 import { type Data, type DataMap, type Flags, isDataMap, type Setting } from '../model.js';
+import { isAddress, PEER_URLS, type Peer, preferred, urlsOf } from '../urls.js';
 import { isOn, placeOf, proxyModeOf } from './process.js';
 import type { Member } from './roster.js';
-import { isAddress, PEER_URLS, type Peer, preferred, urlsOf, urlText } from './urls.js';
 
 const URL_FLAG = /^(advertise-client|listen-\w+(-http)?)-urls$/;
 /** What a proxy's flags say of the proxy alone. */
@@ -25,19 +27,19 @@ export function modelled(entry: Peer, { name, process, entry: modelEntry }: Memb
   for (const [flag, { value, place }] of process.flags) {
     if (isProxy && PROXY_FLAG.test(flag)) continue;
     const urls = URL_FLAG.test(flag) ? urlsOf(flag, { value, place }, []) : undefined;
-    const own = urls?.map((url) => urlText(moved(url, flag, from, to))).join();
-    if (own !== '') flags.set(flag, { value: own ?? (/-(dir|file)$/.test(flag) ? swap(value) : value), place });
+    const own = urls?.map((url) => urlOf(moved(url, flag, from, to))).join();
+    if (own !== '') flags.set(flag, { value: own ?? (isPathFlag(flag) ? swap(value) : value), place });
   }
   const place = placeOf(process, 'initial-cluster');
   // The list is often left as it was when a cluster moves to https.
   const secure = modelEntry && !process.implied.has(PEER_URLS) ? stated?.secure : undefined;
   flags.set(PEER_URLS, {
-    value: entry.urls.map((url) => urlText({ ...url, secure: secure ?? url.secure })).join(),
+    value: entry.urls.map((url) => urlOf({ ...url, secure: secure ?? url.secure })).join(),
     place,
   });
   if (!modelEntry && !flags.has('advertise-client-urls') && !flags.has('listen-client-urls')) {
     const hasTls = flags.has('cert-file') || isOn(process, 'auto-tls');
-    flags.set('advertise-client-urls', { value: urlText({ secure: hasTls, address: to.address, port: 2379 }), place });
+    flags.set('advertise-client-urls', { value: urlOf({ secure: hasTls, address: to.address, port: 2379 }), place });
   }
   const { state: _, service, runtime, ...rest } = process.settings ?? {};
   const settings = { ...rest, ...swapped({ service, runtime }, swap) };

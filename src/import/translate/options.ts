@@ -1,10 +1,11 @@
 import { checkOptions, findOption, hasOption, normaliseOptions } from '../../etcd/options.js';
 import { ownerOf } from '../../etcd/options-owned.js';
 import { atLeast } from '../../etcd/version.js';
+import { readSwitch } from '../flags.js';
 import type { DataMap, Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
 import { etcdDefault } from './defaults.js';
-import { type Process, placeOf, readSwitch } from './process.js';
+import { type Process, placeOf } from './process.js';
 
 /** Flags that Quorate owns and that no key takes over. */
 const DROPPED: [flags: RegExp, reason: string][] = [

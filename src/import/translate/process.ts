@@ -1,6 +1,4 @@
-import { findOption } from '../../etcd/options.js';
-import { ownerOf } from '../../etcd/options-owned.js';
-import { readBoolean } from '../../spec/words.js';
+import { isEtcdFlag, isSwitchedOn } from '../flags.js';
 import type { Flags, Instance, Place, Remark } from '../model.js';
 import type { Outside } from '../outside.js';
 
@@ -39,10 +37,6 @@ export function processOf({ defaults = new Map(), ...instance }: Instance, outsi
   return process;
 }
 
-export function isEtcdFlag(flag: string): boolean {
-  return findOption(flag) !== undefined || ownerOf(flag) !== undefined;
-}
-
 function overrides(outside: Outside): Flags {
   const flags: Flags = new Map();
   for (const name of outside.names()) {
@@ -57,17 +51,12 @@ export function placeOf({ flags, place }: Process, ...candidates: string[]): Pla
   return candidates.map((flag) => flags.get(flag)?.place).find(Boolean) ?? place;
 }
 
-/** As Go reads a boolean, and as YAML does. */
-export function readSwitch(text: string): boolean | undefined {
-  return readBoolean(text) ?? (/^[1t]$/i.test(text) ? true : /^[0f]$/i.test(text) ? false : undefined);
-}
-
 export function isOn({ flags }: Process, flag: string): boolean {
-  return readSwitch(flags.get(flag)?.value ?? '') === true;
+  return isSwitchedOn(flags.get(flag)?.value);
 }
 
 export function proxyModeOf({ role, flags }: Process): string | undefined {
   if (role) return role === 'client' ? undefined : role;
   const value = flags.get('proxy')?.value ?? 'off';
-  return value === 'readonly' ? 'v2-readonly' : readSwitch(value) ? 'v2' : undefined;
+  return value === 'readonly' ? 'v2-readonly' : isSwitchedOn(value) ? 'v2' : undefined;
 }

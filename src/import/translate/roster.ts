@@ -2,9 +2,9 @@ import { listed } from '../../data.js';
 import { quoted } from '../../spec/words.js';
 import type { Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
+import { PEER_URLS, type Peer, peersOf, sameUrl, urlsOf } from '../urls.js';
 import { modelled, unswappedFile } from './modelled.js';
 import { type Process, placeOf, proxyModeOf } from './process.js';
-import { PEER_URLS, type Peer, peersOf, sameUrl, urlsOf } from './urls.js';
 
 /** One of these makes settings those of a cluster, and not a fragment of some. */
 const DEFINING = /^(name|data-dir|initial-cluster|(listen|advertise|initial-advertise)-(client|peer)-urls)$/;
@@ -21,8 +21,8 @@ export interface Member {
 }
 
 /** Every member: those that the files describe, and those that they only list. */
-export function rosterOf(processes: Process[], complete: boolean, remarks: Remark[]): Member[] {
-  const lists = processes.map((process) => (complete ? [] : peersOf(process.flags.get('initial-cluster'), remarks)));
+export function rosterOf(processes: Process[], remarks: Remark[]): Member[] {
+  const lists = processes.map((process) => peersOf(process.flags.get('initial-cluster'), remarks));
   const entries = new Map(lists.flat().map((peer) => [peer.name, peer]));
   const described = processes.flatMap((process, index) =>
     process.role || proxyModeOf(process) ? [] : (describe(process, lists[index] ?? [], remarks) ?? []),
@@ -49,7 +49,7 @@ export function rosterOf(processes: Process[], complete: boolean, remarks: Remar
     remarks.push(warning(placeOf(model.process, 'initial-cluster'), message, "Add each host's file if they differ."));
     checkOwnFiles(model, members.get(inferred[0] ?? '') as Member, remarks);
   }
-  if (!complete && entries.size === 0) checkUnlisted(described, remarks);
+  if (entries.size === 0) checkUnlisted(described, remarks);
   return [...members.values()];
 }
 

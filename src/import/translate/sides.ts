@@ -1,13 +1,14 @@
 import { same } from '../../data.js';
+import { urlOf } from '../../etcd/settings.js';
 import { isLoopback, isWildcard, type Url } from '../../spec/address.js';
 import type { SideName } from '../../spec/types.js';
 import { quoted } from '../../spec/words.js';
 import type { Place, Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
+import { isAddress, PEER_URLS, preferred, sameUrl, urlsOf } from '../urls.js';
 import { type Listening, listeningOf } from './listeners.js';
 import { type Context, placeOf } from './process.js';
 import type { Member } from './roster.js';
-import { isAddress, PEER_URLS, preferred, sameUrl, urlsOf, urlText } from './urls.js';
 
 const CLIENT_URLS = 'advertise-client-urls';
 
@@ -32,13 +33,13 @@ export function sidesOf(member: Member, isAlone: boolean, { outside, remarks }: 
     const others = advertised.filter((each) => !same(each, first) && !same(each, url) && isServed(each));
     const kept = others.filter((each) => side === 'client' && isAddress(each.address) && (url.secure || !each.secure));
     for (const other of others.filter((each) => !kept.includes(each)))
-      remarks.push(warning(place, `${urlText(other)} is no longer advertised: the ${side} URL is ${urlText(url)}`));
-    return { ...url, ...listeningOf(url, listeners, side, process, remarks), further: [...new Set(kept.map(urlText))] };
+      remarks.push(warning(place, `${urlOf(other)} is no longer advertised: the ${side} URL is ${urlOf(url)}`));
+    return { ...url, ...listeningOf(url, listeners, side, process, remarks), further: [...new Set(kept.map(urlOf))] };
   };
   const peer = sideOf('peer', PEER_URLS, ([first]) => [{ secure: false, port: 2380, ...first, address: 'localhost' }]);
   const client = sideOf('client', CLIENT_URLS, (listeners) => [impliedClientUrl(peer, listeners)]);
   if (member.modelledOn === undefined && !process.flags.has('listen-client-urls') && !isLoopback(client.address)) {
-    const message = `without listen-client-urls etcd serves localhost alone; it will also serve ${urlText(client)}`;
+    const message = `without listen-client-urls etcd serves localhost alone; it will also serve ${urlOf(client)}`;
     remarks.push(warning(placeOf(process, CLIENT_URLS), message, 'Set `listen` if it should not.'));
   }
   if (isAlone || !isLoopback(client.address) || isLoopback(peer.address)) return { peer, client };
@@ -57,7 +58,7 @@ function peerUrls({ name, process, entry, modelledOn }: Member, stated: Url[], r
   if (!own || process.implied.has(PEER_URLS)) return entry.urls;
   const agreed = stated.filter((url) => entry.urls.some((other) => sameUrl(url, other) && url.secure === other.secure));
   if (agreed.length === 0 && modelledOn === undefined && isAddress(own.address)) {
-    const message = `${name} advertises ${urlText(own)}, but initial-cluster has ${urlText(listed)}`;
+    const message = `${name} advertises ${urlOf(own)}, but initial-cluster has ${urlOf(listed)}`;
     remarks.push(
       warning(placeOf(process, PEER_URLS), message, 'The first is taken. `quorate adopt HOST` tells which is true.'),
     );

@@ -1,20 +1,21 @@
-import { listed } from '../../data.js';
 import { atLeast } from '../../etcd/version.js';
 import { SpecError } from '../../spec/diagnostics.js';
 import { LIMITS } from '../../spec/limits.js';
 import { parseSpec } from '../../spec/load.js';
 import type { Diagnostic, Spec } from '../../spec/types.js';
-import { type DataMap, type Findings, isDataMap, type Place, type Remark } from '../model.js';
+import type { DataMap, Findings, Place, Remark } from '../model.js';
 import { Outside } from '../outside.js';
-import { fatal, ImportError, stopAtErrors, tidied } from '../remarks.js';
+import { fatal, ImportError, stopAtErrors, tidied, warning } from '../remarks.js';
+import { isSecretKey } from '../secrets.js';
+import { etcdVersion, followsRepository, kubernetesSection, statedVersions, unsupportedVersions } from '../versions.js';
+import { commentsOf, headerOf } from './comments.js';
 import { guestsOf } from './guests.js';
 import { hoist, pruned, shortened } from './hoist.js';
-import { hasV2, isSecretKey, keysOf } from './keys.js';
+import { hasV2, keysOf } from './keys.js';
 import { memberOf, withOwnServices } from './member.js';
-import { type Comment, printFile } from './print.js';
+import { printFile } from './print.js';
 import { type Context, type Process, processOf, proxyModeOf } from './process.js';
 import { type Member, rosterOf } from './roster.js';
-import { etcdVersion, followsRepository, kubernetesSection, statedVersions, unsupportedVersions } from './versions.js';
 
 export interface Translation {
   /** A `quorate.yaml` that passes `validate`. */
@@ -28,12 +29,9 @@ export interface TranslateOptions {
   /** The files or hosts that were read, for the comment at the top. */
   from: string[];
   outside?: Outside;
-  /** The instances are all the members, so `initial-cluster`, which may be stale, is not consulted. */
-  complete?: boolean;
 }
 
-export function translate(findings: Findings, options: TranslateOptions): Translation {
-  const { from, outside = new Outside(), complete = false } = options;
+export function translate(findings: Findings, { from, outside = new Outside() }: TranslateOptions): Translation {
   const remarks = findings.remarks.map((remark) => ({ ...remark, message: outside.shown(remark.message) }));
   stopAtErrors(remarks);
   const processes = findings.instances.map((instance) => processOf(instance, outside));
@@ -45,7 +43,7 @@ export function translate(findings: Findings, options: TranslateOptions): Transl
 
   const latest = followsRepository(versions, findings);
   const context = { version: latest ? undefined : etcdVersion(versions, remarks), outside, remarks };
-  const members = rosterOf(processes, complete, remarks);
+  const members = rosterOf(processes, remarks);
   const place = processes[0]?.place ?? { file: from[0] ?? '' };
   if (members.length === 0 || members.length > LIMITS.members) throw miscounted(members.length, place, remarks);
   const { ssh, ...section } = etcdSection(members, processes, findings, context);
@@ -96,32 +94,7 @@ function etcdSection(members: Member[], processes: Process[], { keys = [] }: Fin
 function serveV2({ flags, place }: Process, remarks: Remark[]): void {
   if (flags.get('enable-v2')?.value === 'true') return;
   flags.set('enable-v2', { value: 'true', place });
-  remarks.push({ severity: 'warning', place, message: 'enable-v2 is turned on, for the v2 keys or proxies' });
-}
-
-function headerOf(from: string[], external: boolean): string[] {
-  const named = from.length > 4 ? [...from.slice(0, 3), `${from.length - 3} more`] : from;
-  return [
-    `From ${listed(named)}.`,
-    external
-      ? 'Something else runs this etcd: Quorate watches it, backs it up and defragments it.'
-      : 'Read `quorate plan`, then take the cluster over with `quorate apply --allow adopt`.',
-  ];
-}
-
-function commentsOf({ etcd }: DataMap, members: Member[]): Comment[] {
-  const { source, tls } = isDataMap(etcd) ? etcd : ({} as DataMap);
-  const comments: (Comment | false)[] = [
-    [['name'], 'hosts record the cluster under this name: choose it before the first apply'],
-    [['etcd', 'existing'], 'never create this cluster'],
-    source === 'path' && [['etcd', 'source'], 'the binaries that the hosts have'],
-    tls === 'none' && [['etcd', 'tls'], 'after the takeover, `managed` moves to mutual TLS'],
-    ...members.map(
-      ({ name, modelledOn }): Comment | false =>
-        modelledOn !== undefined && [['etcd', 'members', name], 'known from the initial cluster only'],
-    ),
-  ];
-  return comments.filter((comment) => comment !== false);
+  remarks.push(warning(place, 'enable-v2 is turned on, for the v2 keys or proxies'));
 }
 
 /** The real validator has the last word. */

@@ -1,7 +1,8 @@
 import { isLoopback, isWildcard } from '../../../spec/address.js';
 import { quoted } from '../../../spec/words.js';
 import { type DataMap, type DeclaredKey, flagsAt, type Instance } from '../../model.js';
-import { isSecretKey } from '../../translate/keys.js';
+import { isSecretKey } from '../../secrets.js';
+import { reachable } from '../../urls.js';
 import type { Field } from '../field.js';
 import { toJson } from '../jinja/formatting.js';
 import { str } from '../jinja/values.js';
@@ -65,8 +66,7 @@ export function readServer(minion: Minion, wishes: Wishes): Server {
   const own = ownPeer(minion, bind, address, layout.peers);
   if (!own) return { keys };
   if (!isLoopback(own.host)) return { own: { ...memberOf(own, layout), machine: minion.machine }, keys };
-  const listed = layout.peers.find(({ name }) => name === own.name)?.host;
-  const host = listed && !isLoopback(listed) && !isWildcard(listed) ? listed : undefined;
+  const host = reachable(layout.peers.find(({ name }) => name === own.name)?.host);
   return { own: { ...memberOf(own, { ...layout, peers: [own] }), host, machine: minion.machine }, keys };
 }
 
@@ -132,9 +132,7 @@ function isProxy(proxy: Field): boolean {
 
 /** The formula gives a proxy nothing but the members, so it listens where etcd does by default. */
 function proxyOf(minion: Minion, bind: Field, { peers, secure, rest }: Layout): Instance {
-  const host = [bind.peek(), minion.machine, minion.name.peek()].find(
-    (each) => each && !isWildcard(each) && !isLoopback(each),
-  );
+  const host = [bind.peek(), minion.machine, minion.name.peek()].find(reachable);
   const isMember = peers.some((peer) => sameHost(peer.host, host));
   if (isMember) bind.warn("is also a member's host, so the proxy gets a service of its own, etcd-proxy");
   return {

@@ -1,6 +1,6 @@
 import { findOption } from '../../../etcd/options.js';
+import { isEtcdFlag } from '../../flags.js';
 import { type DataMap, type Flags, flagsAt, type Instance, type Remark, type Setting } from '../../model.js';
-import { isEtcdFlag } from '../../translate/process.js';
 import type { Field } from '../field.js';
 import type { Minion } from '../minions.js';
 import { scalarValue } from '../scalars.js';

@@ -1,6 +1,7 @@
 import { uniqueBy } from '../../../data.js';
-import { hostPort, isIpAddress, isLoopback, isWildcard } from '../../../spec/address.js';
+import { hostPort, isIpAddress } from '../../../spec/address.js';
 import type { DataMap } from '../../model.js';
+import { reachable } from '../../urls.js';
 import type { Field } from '../field.js';
 import type { Minion } from '../minions.js';
 import { type Peer, sameHost } from './peers.js';
@@ -114,10 +115,6 @@ function endpointOf(pool: Field, port: string): string | undefined {
   const host = reachable(pool.first('master:host', 'apiserver:host').text());
   const own = pool.get('apiserver:secure_port').text();
   return host && hostPort(host, Number(own ?? port));
-}
-
-function reachable(address: string | undefined): string | undefined {
-  return address && !isWildcard(address) && !isLoopback(address) ? address : undefined;
 }
 
 function shortName({ machine }: Minion): string | undefined {

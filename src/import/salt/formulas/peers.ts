@@ -10,7 +10,7 @@ export interface Peer {
   at: Place;
 }
 
-export const CLIENT_PORT = 4001;
+const CLIENT_PORT = 4001;
 const PEER_PORT = 2380;
 
 /** Where the formula needs no name, a member without one gets an empty one. */

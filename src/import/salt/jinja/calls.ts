@@ -4,7 +4,7 @@ import { FILTERS, TESTS } from './filters.js';
 import { FUNCTIONS, methodOf } from './methods.js';
 import { missing, withFallback } from './outside.js';
 import type { Arguments, Expression, ExpressionOf } from './syntax.js';
-import { checkItems, itemsOf, type Operand, Outside, Undefined, Unknown, type Value } from './values.js';
+import { checkItems, itemsOf, Lookup, type Operand, Undefined, Unknown, type Value } from './values.js';
 
 const TAKE_LISTS = /^(first|last|join|sort|list|map|(select|reject)(attr)?)$/;
 const STRING_METHODS = /^(lower|upper|[lr]?strip|(starts|ends)with|split|replace|format)$/;
@@ -35,7 +35,7 @@ export class Calls {
       alsoIfFalse && this.evaluator.truth(alsoIfFalse) === true
         ? this.evaluator.truthOf(subject)
         : this.evaluator.isDefined(subject);
-    if (keeps instanceof Unknown) return subject instanceof Outside && subject.fallback === undefined ? subject : keeps;
+    if (keeps instanceof Unknown) return subject instanceof Lookup && subject.fallback === undefined ? subject : keeps;
     return keeps ? subject : fallback ? this.evaluator.operand(fallback) : '';
   }
 
@@ -47,11 +47,11 @@ export class Calls {
     if (callee.type !== 'item') {
       const called = this.evaluator.operand(callee);
       if (called instanceof Unknown) return called;
-      return this.evaluator.unsupported(called instanceof Outside ? `calling \`${called.name}\`` : 'calling a value');
+      return this.evaluator.unsupported(called instanceof Lookup ? `calling \`${called.name}\`` : 'calling a value');
     }
     const [subject, key] = [this.evaluator.operand(callee.of), this.evaluator.value(callee.key)];
     if (typeof key !== 'string') return this.evaluator.unsupported('calling a value');
-    if (subject instanceof Outside && /^salt(\.|$)/.test(subject.name)) {
+    if (subject instanceof Lookup && /^salt(\.|$)/.test(subject.name)) {
       return this.saltFunction(`${subject.name}.${key}`.slice('salt.'.length), expression);
     }
     if (key === 'get') return this.get(subject, expression);
@@ -74,7 +74,7 @@ export class Calls {
     const [key, fallback] = [argument(call, 0, 'key'), argument(call, 1, 'default')];
     if (!key) return this.evaluator.unsupported('`get` without a key');
     const found = this.evaluator.item(subject, this.evaluator.operand(key));
-    if (found instanceof Outside)
+    if (found instanceof Lookup)
       return withFallback(found, fallback ? this.evaluator.value(fallback) : new Undefined(missing(found)));
     return found instanceof Undefined ? (fallback ? this.evaluator.operand(fallback) : null) : found;
   }
@@ -82,7 +82,7 @@ export class Calls {
   private saltFunction(name: string, call: Arguments): Operand {
     const [, root] = /^(grains|pillar)\.get$/.exec(name) ?? [];
     const plain = call.positional.length <= 2 && call.named.every(([key]) => key === 'default' || key === 'key');
-    if (root && plain) return this.get(new Outside(root, this.evaluator.context.at), call);
+    if (root && plain) return this.get(new Lookup(root, this.evaluator.context.at), call);
     return this.evaluator.unsupported(`\`salt['${name}']\`${root ? ' with more than a key and a default' : ''}`);
   }
 

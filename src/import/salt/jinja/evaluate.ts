@@ -1,11 +1,11 @@
 import type { Place } from '../../model.js';
+import type { Scope } from '../../scope.js';
 import type { Gap } from '../gap.js';
 import { SALT_LIMITS } from '../limits.js';
 import { Calls } from './calls.js';
 import type { Meter } from './meter.js';
 import { operate, slice } from './operators.js';
 import { child, missing, type OutsideValues, type Use, withFallback } from './outside.js';
-import type { Scope } from './scope.js';
 import type { Expression, ExpressionOf } from './syntax.js';
 import {
   asDict,
@@ -16,8 +16,8 @@ import {
   isTrue,
   itemOf,
   itemsOf,
+  Lookup,
   type Operand,
-  Outside,
   str,
   tuple,
   typeName,
@@ -30,7 +30,7 @@ import {
 const ROOTS = ['grains', 'pillar', 'salt', 'opts'];
 
 export interface Context {
-  scope: Scope;
+  scope: Scope<Operand>;
   at: Place;
   meter: Meter;
   outside: OutsideValues;
@@ -102,8 +102,8 @@ export class Evaluator {
         return expression.value;
       case 'name': {
         const value = this.context.scope.find(expression.name);
-        if (value instanceof Outside) return new Outside(value.name, this.context.at, value.fallback);
-        return value === undefined ? new Outside(expression.name, this.context.at) : value;
+        if (value instanceof Lookup) return new Lookup(value.name, this.context.at, value.fallback);
+        return value === undefined ? new Lookup(expression.name, this.context.at) : value;
       }
       case 'list':
         return this.values(expression.items);
@@ -153,14 +153,12 @@ export class Evaluator {
   }
 
   settle(operand: Operand, use: Use = 'any'): Value {
-    return this.context.meter.current(
-      operand instanceof Outside ? this.context.outside.resolve(operand, use) : operand,
-    );
+    return this.context.meter.current(operand instanceof Lookup ? this.context.outside.resolve(operand, use) : operand);
   }
 
   /** The value, or `Undefined` where it is missing and may well be. */
   private probe(operand: Operand): Value {
-    return this.settle(operand instanceof Outside ? withFallback(operand, new Undefined(missing(operand))) : operand);
+    return this.settle(operand instanceof Lookup ? withFallback(operand, new Undefined(missing(operand))) : operand);
   }
 
   truthOf(operand: Operand): boolean | Unknown {
@@ -171,12 +169,12 @@ export class Evaluator {
 
   item(subject: Operand, written: Operand): Operand {
     const key = this.settle(written);
-    if (subject instanceof Outside && !(key instanceof Unknown)) {
+    if (subject instanceof Lookup && !(key instanceof Unknown)) {
       const inner = child(subject, key, this.context.at);
       const whole = !ROOTS.includes(subject.name) && this.context.outside.isGiven(subject.name);
       if (!whole && (typeof key !== 'bigint' || this.context.outside.isGiven(inner.name))) return inner;
     }
-    if (subject instanceof Outside && key instanceof Unknown) return new Unknown(key.gaps);
+    if (subject instanceof Lookup && key instanceof Unknown) return new Unknown(key.gaps);
     const container = this.settle(subject, typeof key === 'bigint' ? 'list' : 'any');
     if (container instanceof Unknown || key instanceof Unknown) {
       return new Unknown(this.context.meter.gaps([container, key], false));
@@ -184,7 +182,7 @@ export class Evaluator {
     return this.compute([key], () => {
       // `--set` cannot tell 1 from "1".
       const item = itemOf(container, key);
-      return item === undefined && written instanceof Outside
+      return item === undefined && written instanceof Lookup
         ? this.lookUp(container, str(key))
         : this.lookUp(container, key);
     });
@@ -225,7 +223,7 @@ export class Evaluator {
 
   private binary({ operator, ...sides }: ExpressionOf<'binary'>): Value {
     const [first, second] = [this.operand(sides.left), this.operand(sides.right)];
-    if (operator === 'in' && second instanceof Outside && ROOTS.includes(second.name)) {
+    if (operator === 'in' && second instanceof Lookup && ROOTS.includes(second.name)) {
       return this.isDefined(this.item(second, first));
     }
     const beside = (other: Operand): Use => {
@@ -234,7 +232,7 @@ export class Evaluator {
       return Array.isArray(sample) ? 'list' : 'any';
     };
     const [left, given] = [this.settle(first, beside(second)), this.settle(second, beside(first))];
-    const isList = operator === 'in' && second instanceof Outside && typeof given === 'string' && given.includes(',');
+    const isList = operator === 'in' && second instanceof Lookup && typeof given === 'string' && given.includes(',');
     const right = isList ? this.settle(second, 'list') : given;
     const searched = operator === 'in' && right instanceof Map ? itemsOf(right) : right;
     return this.compute([left, searched], () => operate(operator, left, searched));

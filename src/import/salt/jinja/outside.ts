@@ -1,6 +1,6 @@
 import type { Place } from '../../model.js';
 import type { Gap } from '../gap.js';
-import { type Dict, itemOf, Outside, str, Undefined, Unknown, type Value } from './values.js';
+import { type Dict, itemOf, Lookup, str, Undefined, Unknown, type Value } from './values.js';
 
 /** How a template uses a value. `--set` gives only text, so the use decides between 12, "12" and ["12"]. */
 export type Use = 'any' | 'text' | 'list';
@@ -28,20 +28,20 @@ const CORE_GRAIN =
 const LIST_GRAIN = /^grains\.(roles|fqdns|fqdn_ip[46]|ipv[46]|ip[46]?_interfaces\.[^.]+)$/;
 const TEXT_GRAIN = /^grains\.(id|host|fqdn|nodename|localhost|osrelease)$/;
 
-export function child(parent: Outside, key: Value, at: Place): Outside {
+export function child(parent: Lookup, key: Value, at: Place): Lookup {
   const { fallback } = parent;
   const inherited = fallback === undefined || fallback instanceof Unknown ? undefined : itemOf(fallback, key);
   // The minion's ID is also among its options, under the same name.
   const name = parent.name === 'opts' && key === 'id' ? 'grains.id' : `${parent.name}.${str(key).replaceAll(':', '.')}`;
-  return new Outside(name, at, inherited);
+  return new Lookup(name, at, inherited);
 }
 
 /** The first fallback on the way is the one that Salt would take. */
-export function withFallback(outside: Outside, fallback: Value): Outside {
-  return outside.fallback === undefined ? new Outside(outside.name, outside.at, fallback) : outside;
+export function withFallback(lookup: Lookup, fallback: Value): Lookup {
+  return lookup.fallback === undefined ? new Lookup(lookup.name, lookup.at, fallback) : lookup;
 }
 
-export function missing({ name, at }: Outside): Gap[] {
+export function missing({ name, at }: Lookup): Gap[] {
   if (/^(grains|pillar|salt|opts)$|^salt\./.test(name)) {
     return [{ kind: 'unsupported', construct: `\`${name}\` as a whole`, at }];
   }
@@ -57,8 +57,8 @@ export class OutsideValues {
 
   constructor(private readonly supplies: Supplies) {}
 
-  resolve(outside: Outside, use: Use): Value {
-    const { name, at, fallback } = outside;
+  resolve(lookup: Lookup, use: Use): Value {
+    const { name, at, fallback } = lookup;
     const given = this.given(name, use, at);
     if (given !== undefined) return given;
     const earlier = name.startsWith('pillar.') ? this.supplies.pillar(name.split('.').slice(1)) : undefined;
@@ -66,9 +66,9 @@ export class OutsideValues {
       this.assumptions.push({ name, at, source: 'pillar' });
       return earlier;
     }
-    if (fallback === undefined || !this.mayBeAbsent(name)) return new Unknown(missing(outside));
+    if (fallback === undefined || !this.mayBeAbsent(name)) return new Unknown(missing(lookup));
     this.assumptions.push({ name, at, source: 'fallback' });
-    return fallback === null && use !== 'any' ? new Undefined(missing(outside)) : fallback;
+    return fallback === null && use !== 'any' ? new Undefined(missing(lookup)) : fallback;
   }
 
   isGiven(name: string): boolean {

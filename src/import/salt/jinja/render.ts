@@ -1,15 +1,26 @@
 import type { Place } from '../../model.js';
 import { fatal } from '../../remarks.js';
+import { Scope } from '../../scope.js';
 import { EXACT_ROUTE, type Gap, gapsIn, hole } from '../gap.js';
 import { SALT_LIMITS } from '../limits.js';
 import { Evaluator } from './evaluate.js';
 import { Meter } from './meter.js';
 import { type Assumption, OutsideValues } from './outside.js';
 import type { Doubt, Rendering, Stretch, Surroundings, Template } from './rendering.js';
-import { Scope } from './scope.js';
 import { parseTemplate } from './statements.js';
 import type { Branch, Expression, Statement, Target } from './syntax.js';
-import { checkCharacters, type Dict, Excess, Fault, itemsOf, Outside, str, Unknown, type Value } from './values.js';
+import {
+  checkCharacters,
+  type Dict,
+  Excess,
+  Fault,
+  itemsOf,
+  Lookup,
+  type Operand,
+  str,
+  Unknown,
+  type Value,
+} from './values.js';
 
 /**
  * Renders what can be known. A value that is not known leaves a hole, and a branch that may or may not run is rendered
@@ -39,7 +50,7 @@ type Of<Type extends Statement['type']> = Statement & { type: Type };
 
 class Renderer {
   output: Stretch[] = [];
-  scope = new Scope();
+  scope = new Scope<Operand>();
   private doubt: Doubt | undefined;
   private characters = 0;
   private line = 1;
@@ -129,12 +140,12 @@ class Renderer {
     this.output.push({ text, line: this.line, typed, doubt: this.doubt, assumptions });
   }
 
-  private assign(target: Target, operand: Value | Outside): void {
+  private assign(target: Target, operand: Operand): void {
     if (typeof target === 'string') {
-      this.scope.own.set(target, operand);
+      this.scope.variables.set(target, operand);
       return;
     }
-    const value = operand instanceof Outside ? this.shared.outside.resolve(operand, 'list') : operand;
+    const value = operand instanceof Lookup ? this.shared.outside.resolve(operand, 'list') : operand;
     const unpack = () => {
       const items = itemsOf(value);
       if (items.length !== target.length) throw new Fault(`${items.length} values for ${target.length} names`);
@@ -142,7 +153,7 @@ class Renderer {
     };
     const items = this.evaluator.compute([value], unpack, false);
     for (const [at, name] of target.entries())
-      this.scope.own.set(name, Array.isArray(items) ? (items[at] ?? null) : items);
+      this.scope.variables.set(name, Array.isArray(items) ? (items[at] ?? null) : items);
   }
 
   private capture({ body, asYaml }: Of<'capture'>): Value {
@@ -170,7 +181,7 @@ class Renderer {
 
   private conditional(branches: Branch[]): void {
     const gaps: Gap[] = [];
-    const outcomes: Scope[] = [];
+    const outcomes: Scope<Operand>[] = [];
     for (const { condition, line, body } of branches) {
       this.line = line;
       const truth = condition ? this.decide(condition) : true;
@@ -181,12 +192,12 @@ class Renderer {
       if (truth === true) break;
     }
     const assigned = new Map<string, Value[]>();
-    for (const [name, operand] of outcomes.flatMap(({ own }) => [...own])) {
-      const value = operand instanceof Outside ? this.shared.outside.resolve(operand, 'any') : operand;
+    for (const [name, operand] of outcomes.flatMap(({ variables }) => [...variables])) {
+      const value = operand instanceof Lookup ? this.shared.outside.resolve(operand, 'any') : operand;
       assigned.set(name, [...(assigned.get(name) ?? []), value]);
     }
     for (const [name, values] of assigned) {
-      this.scope.own.set(name, new Unknown(this.shared.meter.gaps([new Unknown(gaps), ...values])));
+      this.scope.variables.set(name, new Unknown(this.shared.meter.gaps([new Unknown(gaps), ...values])));
     }
   }
 
@@ -225,7 +236,7 @@ class Renderer {
     else run();
   }
 
-  private inScope(work: () => void): Scope {
+  private inScope(work: () => void): Scope<Operand> {
     const outer = this.scope;
     const inner = new Scope(outer);
     this.scope = inner;
@@ -266,16 +277,16 @@ class Renderer {
     importers.pop();
     if (asData) return module.valueOf(module.output, true);
     return new Map(
-      [...module.scope.own].map(([key, value]) => [
+      [...module.scope.variables].map(([key, value]) => [
         key,
-        value instanceof Outside ? outside.resolve(value, 'any') : value,
+        value instanceof Lookup ? outside.resolve(value, 'any') : value,
       ]),
     );
   }
 
-  private unseen(name: string): Outside {
+  private unseen(name: string): Lookup {
     this.shared.outside.unseen.add(name);
-    return new Outside(name, this.at);
+    return new Lookup(name, this.at);
   }
 }
 

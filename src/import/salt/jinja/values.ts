@@ -15,7 +15,7 @@ export class Unknown {
 export class Undefined extends Unknown {}
 
 /** A grain, pillar key or variable by its dotted name. It is looked up when its use shows what type it must have. */
-export class Outside {
+export class Lookup {
   constructor(
     readonly name: string,
     readonly at: Place,
@@ -24,7 +24,7 @@ export class Outside {
   ) {}
 }
 
-export type Operand = Value | Outside;
+export type Operand = Value | Lookup;
 
 /** Python would raise an exception. */
 export class Fault extends Error {}

@@ -84,12 +84,10 @@ export class References {
     let text = '';
     for (const part of parts) {
       if (part.kind === 'scalar') text += typeof scalarValue(part) === 'boolean' ? str(scalarValue(part)) : part.text;
-      else
-        for (const gap of (part.kind === 'unknown'
-          ? part
-          : fault(scalar.at, 'a reference inside text leads to no text')
-        ).gaps)
-          gaps.add(gap);
+      else {
+        const cause = part.kind === 'unknown' ? part : fault(scalar.at, 'a reference inside text leads to no text');
+        for (const gap of cause.gaps) gaps.add(gap);
+      }
     }
     this.spend(gaps.size + text.length / 64, scalar.at);
     return gaps.size > 0 ? { kind: 'unknown', gaps: [...gaps], at: scalar.at } : { ...scalar, text, plain: false };

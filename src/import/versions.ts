@@ -1,8 +1,8 @@
-import { atLeast, compareVersions } from '../../etcd/version.js';
-import { quoted } from '../../spec/words.js';
-import { type Data, type DataMap, type Findings, isDataMap, type Remark, type Setting } from '../model.js';
-import { hasStandIn, type Outside } from '../outside.js';
-import { error, warning } from '../remarks.js';
+import { atLeast, compareVersions } from '../etcd/version.js';
+import { quoted } from '../spec/words.js';
+import { type Data, type DataMap, type Findings, isDataMap, type Remark, type Setting } from './model.js';
+import { hasStandIn, type Outside } from './outside.js';
+import { error, warning } from './remarks.js';
 
 const OLDEST_KUBERNETES = '1.31';
 /** With a package's epoch before it, and its revision or an image's variant after it. */

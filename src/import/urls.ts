@@ -1,9 +1,9 @@
-import { itemsOf } from '../../etcd/options-values.js';
-import { canonicalAddress, formatUrl, isLoopback, isWildcard, type Url } from '../../spec/address.js';
-import { isHostName } from '../../spec/names.js';
-import { quoted } from '../../spec/words.js';
-import type { Remark, Setting } from '../model.js';
-import { error, warning } from '../remarks.js';
+import { itemsOf } from '../etcd/options-values.js';
+import { canonicalAddress, isIpAddress, isLoopback, isWildcard, type Url } from '../spec/address.js';
+import { isHostName } from '../spec/names.js';
+import { quoted } from '../spec/words.js';
+import type { Remark, Setting } from './model.js';
+import { error, warning } from './remarks.js';
 
 export const PEER_URLS = 'initial-advertise-peer-urls';
 
@@ -16,10 +16,6 @@ const URL_FORM = /^(https?):\/\/(?:[^/@]*@)?(\[[^\]]*\]|[^:/]*):(\d{1,5})\/?$/i;
 /** What documentation writes where an address belongs. */
 const PLACEHOLDER =
   /^([x*]{1,3}\.)|\.[x*]{1,3}$|^(your|my)[-_]?(\w+[-_])?(ip|host|address)|^(change|replace)[-_]?me$|^todo$|_(ip|address)$|^(ip|ip[-_]?addr(ess)?)$/;
-
-export function urlText({ secure, address, port }: Url): string {
-  return formatUrl(secure, address, port);
-}
 
 export function sameUrl(a: Url, b: Url): boolean {
   return a.port === b.port && (a.address === b.address || (isLoopback(a.address) && isLoopback(b.address)));
@@ -72,4 +68,15 @@ function parseUrl(flag: string, { value, place }: Setting, remarks: Remark[]): U
   }
   const address = canonicalAddress(host).replace(/\.$/, '') || '0.0.0.0';
   return { secure: scheme.toLowerCase() === 'https', address, port: Number(port) };
+}
+
+/** Old versions bound what a name resolves to. The wildcard includes that address. */
+export function bindable(address: string): string {
+  if (isIpAddress(address)) return address;
+  return address === 'localhost' ? '127.0.0.1' : '0.0.0.0';
+}
+
+/** The address, unless it is one that only its own host can use. */
+export function reachable(address: string | undefined): string | undefined {
+  return address && !isWildcard(address) && !isLoopback(address) ? address : undefined;
 }

@@ -1,10 +1,8 @@
-import type { Value } from './values.js';
-
-/** The variables of a class, a node, a lambda or the top of the manifests. */
-export class Scope {
+/** The variables of a block in a manifest or a template, before those of the blocks around it. */
+export class Scope<Value> {
   readonly variables = new Map<string, Value>();
 
-  constructor(readonly parent?: Scope) {}
+  constructor(private readonly parent?: Scope<Value>) {}
 
   find(name: string): Value | undefined {
     return this.variables.has(name) ? this.variables.get(name) : this.parent?.find(name);
