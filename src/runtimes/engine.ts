@@ -1,18 +1,17 @@
 import type { HostFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
-import { lines, quote, Script, sh } from '../host/shell.js';
-import type { RuntimeSpec, Volume } from '../spec/types.js';
+import { lines, sh } from '../host/shell.js';
+import type { RuntimeSpec } from '../spec/types.js';
+import { defineFindProcess, END_PROCESS, readProcess, waitWhile } from './container.js';
 import {
-  defineFindProcess,
-  END_PROCESS,
-  environmentOf,
-  findIds,
-  imageOf,
-  listLinkedFolders,
-  mountsOf,
-  readProcess,
-  waitWhile,
-} from './container.js';
+  ANSWER_SECONDS,
+  discard,
+  type Engine,
+  LABEL,
+  launcherFiles,
+  launcherOf,
+  variablesOf,
+} from './engine-launcher.js';
 import {
   type ImageStore,
   type Runtime,
@@ -23,25 +22,9 @@ import {
 } from './runtime.js';
 import { argument, pathOf, unit, unitFile, unitOf } from './unit.js';
 
-type EngineSpec = Extract<RuntimeSpec, { type: 'docker' | 'podman' }>;
+type EngineSpec = Extract<RuntimeSpec, { type: Engine['command'] }>;
 
-/** A container engine with Docker's command line. */
-export interface Engine {
-  command: EngineSpec['type'];
-  /** The units that it needs. */
-  units: string[];
-  /** Its own further flags for `run`. */
-  flags: string[];
-  /** Removes what is left of a container that the engine failed to make or remove, and that still holds its name. */
-  sweep?(name: string): Script;
-}
-
-const LABEL = 'quorate.folder';
-export const ANSWER_SECONDS = 30;
 const START_SECONDS = 60;
-
-const launcherOf = ({ folder }: ServiceRef): string => `${folder}/container.sh`;
-const variablesOf = ({ folder }: ServiceRef): string => `${folder}/container.env`;
 
 /**
  * A systemd unit runs the engine in the foreground, and so makes a new container at each start. The engine's own
@@ -69,12 +52,7 @@ export function engineRuntime(engine: Engine): Runtime<EngineSpec> {
         'KillMode=mixed',
         `TimeoutStopSec=${STOP_TIMEOUT_SECONDS}`,
       ];
-      const variables = assignmentsOf(engine, service).filter(fitsOnALine);
-      return [
-        unitFile(service, { wants: units, after: units, body }),
-        { path: launcherOf(service), content: `${launch(engine, service, volumes).text}\n`, mode: '644' },
-        { path: variablesOf(service), content: `${variables.join('\n')}\n`, mode: '644' },
-      ];
+      return [unitFile(service, { wants: units, after: units, body }), ...launcherFiles(engine, service, volumes)];
     },
 
     async inspect(service: ServiceRef, host: HostReader): Promise<ServiceState> {
@@ -115,76 +93,6 @@ export function engineRuntime(engine: Engine): Runtime<EngineSpec> {
 
     logs: unit.logs,
   };
-}
-
-function assignmentsOf({ command }: Engine, service: Service): string[] {
-  return environmentOf(command, service).map(([name, value]) => `${name}=${value}`);
-}
-
-function fitsOnALine(text: string): boolean {
-  return !/[\r\n]/.test(text);
-}
-
-/** Goes by the label, so that somebody else's container of the same name is left alone. */
-function discard({ command, sweep }: Engine, { name, folder }: ServiceRef): Script {
-  const labelled = sh`for id in $(timeout ${ANSWER_SECONDS} ${command} ps --all --quiet --filter ${`label=${LABEL}=${folder}`}); do
-  timeout ${2 * STOP_TIMEOUT_SECONDS} ${command} stop -t ${STOP_TIMEOUT_SECONDS} "$id" >/dev/null 2>&1 || :
-  timeout ${ANSWER_SECONDS} ${command} rm --force --volumes "$id" >/dev/null
-done`;
-  return lines(labelled, sweep?.(name));
-}
-
-function launch(engine: Engine, service: Service, volumes: Volume[]): Script {
-  const image = imageOf(service);
-  const mounts = mountsOf(service, volumes);
-  const flags = [
-    `--name=${service.name}`,
-    `--label=${LABEL}=${service.folder}`,
-    '--pull=never',
-    '--network=host',
-    '--init=false',
-    '--read-only',
-    '--cap-drop=ALL',
-    '--security-opt=no-new-privileges',
-    // Relabelling would take the host's folders away from whatever else reads them.
-    '--security-opt=label=disable',
-    '--no-healthcheck',
-    // What it prints is in the journal already.
-    '--log-driver=none',
-    ...engine.flags,
-    `--env-file=${variablesOf(service)}`,
-    `--env-file=${service.environmentFile}`,
-    ...assignmentsOf(engine, service).flatMap((variable) => (fitsOnALine(variable) ? [] : `--env=${variable}`)),
-    ...mounts.map(mountFlag),
-    `--entrypoint=${image.program}`,
-  ];
-  const words = new Script([...flags, image.name, ...service.args].map(quote).join(' \\\n  '));
-  return sh`# Written by Quorate. Edits here are undone.
-set -e
-${discard(engine, service)}
-[ "\${1-}" != discard ] || exit 0
-
-${findIds(service)}
-set -- --user="$uid:$gid"
-for group in $groups; do set -- "$@" --group-add="$group"; done
-
-linked() {
-${listLinkedFolders(service, mounts)}
-}
-set -f; IFS='
-'
-for mount in $(linked | sed 's/"/""/g; s/\t/","target=/'); do
-  set -- "$@" "--mount=type=bind,\"source=$mount\",readonly"
-done
-
-exec ${engine.command} run "$@" \
-  ${words}`;
-}
-
-/** The flag's value is a row of CSV. */
-function mountFlag({ source, target, readOnly }: Volume): string {
-  const fields = ['type=bind', `source=${source}`, `target=${target}`, ...(readOnly ? ['readonly'] : [])];
-  return `--mount=${fields.map((field) => (/[", ]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join()}`;
 }
 
 async function askEngine(

@@ -4,8 +4,6 @@ import { type Script, sh } from '../host/shell.js';
 import { launcher, launcherOf } from './launcher.js';
 import type { Service, ServiceRef } from './runtime.js';
 
-export const OPEN_FILES = 65536;
-
 /** How long the log was when Quorate last started the job. */
 const offsetOf = ({ folder }: ServiceRef): string => `${folder}/log-offset`;
 
@@ -54,10 +52,4 @@ export function removeLauncher(service: ServiceRef): Script {
 /** Prints whose the definition at `path` is, if there is one. Ours names the launcher in this service's folder. */
 export function printAuthor(service: ServiceRef, path: string): Script {
   return sh`if grep -qsF -- ${launcherOf(service)} ${path}; then echo Author=us; elif [ -s ${path} ]; then echo Author=other; fi`;
-}
-
-/** Reads the `Name=value` lines that come before a process's description, whose arguments could imitate them. */
-export function propertiesIn(output: string): (name: string) => string {
-  const [head = ''] = output.split('\nprocess ');
-  return (name) => new RegExp(`^${name}=(.*)$`, 'm').exec(head)?.[1] ?? '';
 }

@@ -3,19 +3,18 @@ import type { HostReader } from '../host/host.js';
 import { DEFINE_ALIVE, DESCRIBE_PROCESS, parseProcess } from '../host/processes.js';
 import { lines, type Script, sh } from '../host/shell.js';
 import type { RuntimeSpec } from '../spec/types.js';
-import {
-  jobLauncher,
-  markLog,
-  OPEN_FILES,
-  prepareLog,
-  printAuthor,
-  propertiesIn,
-  readLog,
-  removeLauncher,
-} from './job.js';
+import { jobLauncher, markLog, prepareLog, printAuthor, readLog, removeLauncher } from './job.js';
 import { launcherOf } from './launcher.js';
 import { plist } from './plist.js';
-import { type Runtime, type Service, type ServiceRef, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { propertiesIn } from './properties.js';
+import {
+  OPEN_FILES,
+  type Runtime,
+  type Service,
+  type ServiceRef,
+  type ServiceState,
+  STOP_TIMEOUT_SECONDS,
+} from './runtime.js';
 
 type LaunchdSpec = Extract<RuntimeSpec, { type: 'launchd' }>;
 

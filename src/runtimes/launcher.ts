@@ -1,5 +1,6 @@
 import type { HostFile } from '../host/files.js';
 import { quote } from '../host/shell.js';
+import { NOTICE } from './marks.js';
 import type { Service, ServiceRef } from './runtime.js';
 
 export const launcherOf = ({ folder }: ServiceRef): string => `${folder}/run.sh`;
@@ -13,7 +14,7 @@ export function launcher(service: Service, preamble: string[] = []): HostFile {
   // env would take a path with "=" in it for one more variable.
   const detour = service.program.includes('=') ? ['/bin/sh', '-c', 'exec "$0" "$@"'] : [];
   const content = [
-    '# Written by Quorate. Edits here are undone.',
+    `# ${NOTICE}`,
     ...preamble,
     `while IFS= read -r variable; do set -- "$@" "$variable"; done <${quote(service.environmentFile)} || exit`,
     // An inherited ETCD_NAME or HTTP_PROXY would change what etcd does.

@@ -1,3 +1,5 @@
+import { NOTICE } from './marks.js';
+
 export type PlistValue = string | number | boolean | PlistValue[] | { [key: string]: PlistValue };
 
 /** An XML property list. Its strings cannot hold control characters. */
@@ -5,7 +7,7 @@ export function plist(root: Record<string, PlistValue>): string {
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     '<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">',
-    '<!-- Written by Quorate. Edits here are undone. -->',
+    `<!-- ${NOTICE} -->`,
     '<plist version="1.0">',
     ...linesOf(root),
     '</plist>',

@@ -2,6 +2,7 @@ import { parse } from 'yaml';
 import { type Script, sh } from '../host/shell.js';
 import type { RuntimeSpec } from '../spec/types.js';
 import { environmentOf, findIds, imageOf, listLinkedFolders, mountsOf } from './container.js';
+import { markOf } from './marks.js';
 import { type Service, type ServiceRef, STOP_TIMEOUT_SECONDS } from './runtime.js';
 
 export type PodSpec = Extract<RuntimeSpec, { type: 'static-pod' }>;
@@ -10,7 +11,6 @@ export const CONTAINER = 'etcd';
 const NAMESPACE = 'kube-system';
 
 export const templateOf = ({ folder }: ServiceRef): string => `${folder}/pod.yaml`;
-export const markOf = ({ folder }: ServiceRef): string => `# Written by Quorate for ${folder}. Edits here are undone.`;
 
 /** Kubernetes allows fewer names than systemd does. */
 export function podNameOf({ name }: ServiceRef): string {

@@ -1,5 +1,6 @@
 import { sh } from '../host/shell.js';
-import { ANSWER_SECONDS, engineRuntime } from './engine.js';
+import { engineRuntime } from './engine.js';
+import { ANSWER_SECONDS } from './engine-launcher.js';
 
 const PODMAN = sh`timeout ${ANSWER_SECONDS} podman`;
 

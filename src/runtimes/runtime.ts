@@ -94,3 +94,5 @@ export interface Runtime<R extends RuntimeSpec = RuntimeSpec> {
 
 /** etcd 3.5 can take over eight seconds to close its watches. */
 export const STOP_TIMEOUT_SECONDS = 30;
+
+export const OPEN_FILES = 65536;

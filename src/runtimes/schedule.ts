@@ -1,6 +1,7 @@
 import type { HostFile } from '../host/files.js';
 import { type Script, sh } from '../host/shell.js';
 import type { RuntimeSpec } from '../spec/types.js';
+import { NOTICE } from './marks.js';
 
 /** A script that root runs again and again. Its name and path are plain words. */
 export interface Schedule {
@@ -19,8 +20,6 @@ export interface Scheduler {
   disable(schedule: Schedule): Script;
 }
 
-const MARK = 'Written by Quorate. Edits here are undone.';
-
 const file = (path: string, ...lines: string[]): HostFile => ({ path, content: `${lines.join('\n')}\n`, mode: '644' });
 
 const timer: Scheduler = {
@@ -28,7 +27,7 @@ const timer: Scheduler = {
     // User gives it a HOME, where tools such as rclone look for their settings.
     file(
       `/etc/systemd/system/${name}.service`,
-      `# ${MARK}`,
+      `# ${NOTICE}`,
       '[Service]',
       'Type=oneshot',
       'User=root',
@@ -38,7 +37,7 @@ const timer: Scheduler = {
     ),
     file(
       `/etc/systemd/system/${name}.timer`,
-      `# ${MARK}`,
+      `# ${NOTICE}`,
       '[Timer]',
       `OnActiveSec=${Math.min(everySeconds, 60)}`,
       `OnUnitActiveSec=${everySeconds}`,
@@ -62,7 +61,7 @@ const interval: Scheduler = {
     file(
       plistOf(schedule),
       '<?xml version="1.0" encoding="UTF-8"?>',
-      `<!-- ${MARK} -->`,
+      `<!-- ${NOTICE} -->`,
       '<plist version="1.0"><dict>',
       `<key>Label</key><string>${schedule.name}</string>`,
       `<key>ProgramArguments</key><array><string>/bin/sh</string><string>${schedule.script}</string></array>`,
@@ -84,7 +83,7 @@ const cron: Scheduler = {
     return [
       file(
         `/etc/cron.d/${name.replaceAll('.', '_')}`,
-        `# ${MARK}`,
+        `# ${NOTICE}`,
         `* * * * * root ${due} && /bin/sh ${script} 2>&1 | logger -t ${name}`,
       ),
     ];

@@ -4,16 +4,9 @@ import { STAMP_VARIABLE } from '../host/processes.js';
 import { lines, type Script, sh } from '../host/shell.js';
 import { defineFindProcess, END_PROCESS, readProcess, waitWhile } from './container.js';
 import { DEFINE_FIND_KUBELET, kubeletImages, whyNoKubelet } from './kubelet.js';
-import {
-  CONTAINER,
-  claimsPodOf,
-  filler,
-  markOf,
-  type PodSpec,
-  podNameOf,
-  template,
-  templateOf,
-} from './pod-manifest.js';
+import { markOf } from './marks.js';
+import { CONTAINER, claimsPodOf, filler, type PodSpec, podNameOf, template, templateOf } from './pod-manifest.js';
+import { propertiesIn } from './properties.js';
 import { type Runtime, type Service, type ServiceRef, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
 import { unit } from './unit.js';
 
@@ -115,7 +108,7 @@ if [ -f "$live" ] && sh ${fillerOf(service)} "$pod" | cmp -s - "$live"; then ech
       readProcess(KIND, service, host),
       unit.inspect(service, host),
     ]);
-    const property = (name: string): string => new RegExp(`^${name}=(.*)$`, 'm').exec(answer)?.[1] ?? '';
+    const property = propertiesIn(answer);
     const manifests = settings ? folderIn(settings) : property('Manifests') || USUAL_MANIFESTS;
     const [unavailable, rivals] = await Promise.all([
       whyNoKubelet(manifests, host),

@@ -1,7 +1,7 @@
 import type { HostFile } from '../host/files.js';
 import { type Script, sh } from '../host/shell.js';
 import type { RuntimeSpec } from '../spec/types.js';
-import { type Runtime, type Service, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { OPEN_FILES, type Runtime, type Service, STOP_TIMEOUT_SECONDS } from './runtime.js';
 import { argument, pathOf, unit, unitFile, word } from './unit.js';
 
 type SystemdSpec = Extract<RuntimeSpec, { type: 'systemd' }>;
@@ -41,7 +41,7 @@ export const systemd: Runtime<SystemdSpec> = {
       Restart: 'always',
       RestartSec: '2',
       TimeoutStopSec: String(STOP_TIMEOUT_SECONDS),
-      LimitNOFILE: '65536',
+      LimitNOFILE: String(OPEN_FILES),
       ...HARDENING,
       PrivateTmp: paths.some((path) => /(^|=)(\/var)?\/tmp\b/.test(path)) ? 'no' : 'yes',
       ...directives,

@@ -2,13 +2,14 @@ import type { HostFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
 import { DESCRIBE_PROCESS, parseProcess } from '../host/processes.js';
 import { type Script, sh } from '../host/shell.js';
+import { markOf } from './marks.js';
+import { propertiesIn } from './properties.js';
 import type { Service, ServiceRef, ServiceState } from './runtime.js';
 
 export const unitOf = ({ name }: ServiceRef): string => `${name}.service`;
 export const pathOf = (service: ServiceRef): string => `/etc/systemd/system/${unitOf(service)}`;
 /** When Quorate last started it. systemd's own note of that moves on with each restart after a crash. */
 const startedAt = ({ folder }: ServiceRef): string => `${folder}/started`;
-const markOf = ({ folder }: ServiceRef): string => `# Written by Quorate for ${folder}. Edits here are undone.`;
 
 /** A condition. */
 export function isOurUnit(service: ServiceRef): Script {
@@ -56,7 +57,7 @@ grep -sl '^[[:space:]]*ExecStart[[:space:]]*=' /etc/systemd/system/${unitOf(serv
 [ ! -L /etc/systemd/system/multi-user.target.wants/${unitOf(service)} ] || echo Wanted=yes
 pid=\${state#*MainPID=}; pid=\${pid%%[!0-9]*}
 ${DESCRIBE_PROCESS}`);
-    const property = (name: string): string => new RegExp(`^${name}=(.*)$`, 'm').exec(output)?.[1] ?? '';
+    const property = propertiesIn(output);
     if (!property('ActiveState'))
       return { enabled: false, crashed: false, unavailable: 'systemd is not running there' };
     const process = parseProcess(output);

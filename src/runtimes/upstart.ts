@@ -3,18 +3,18 @@ import type { HostReader } from '../host/host.js';
 import { DESCRIBE_PROCESS, parseProcess } from '../host/processes.js';
 import { lines, quote, type Script, sh } from '../host/shell.js';
 import type { RuntimeSpec } from '../spec/types.js';
-import {
-  jobLauncher,
-  markLog,
-  OPEN_FILES,
-  prepareLog,
-  printAuthor,
-  propertiesIn,
-  readLog,
-  removeLauncher,
-} from './job.js';
+import { jobLauncher, markLog, prepareLog, printAuthor, readLog, removeLauncher } from './job.js';
 import { launcherOf } from './launcher.js';
-import { type Runtime, type Service, type ServiceRef, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { NOTICE } from './marks.js';
+import { propertiesIn } from './properties.js';
+import {
+  OPEN_FILES,
+  type Runtime,
+  type Service,
+  type ServiceRef,
+  type ServiceState,
+  STOP_TIMEOUT_SECONDS,
+} from './runtime.js';
 
 type UpstartSpec = Extract<RuntimeSpec, { type: 'upstart' }>;
 
@@ -50,7 +50,7 @@ export const upstart: Runtime<UpstartSpec> = {
 
   definition(service: Service, { logFile, openFiles = OPEN_FILES }: UpstartSpec): HostFile[] {
     const content = [
-      '# Written by Quorate. Edits here are undone.',
+      `# ${NOTICE}`,
       `description ${word(service.description)}`,
       'start on runlevel [2345]',
       'stop on runlevel [!2345]',
