@@ -4,7 +4,7 @@ import { ownerOf } from './options-owned.js';
 import { checkRules, type OptionProblem } from './options-rules.js';
 import { OPTIONS, type Option } from './options-table.js';
 import { checkValue, itemsOf, listenerOf, normaliseValue } from './options-values.js';
-import { atLeast, seriesOf } from './version.js';
+import { atLeast, exactVersion, seriesOf } from './version.js';
 
 export type { OptionProblem };
 
@@ -48,7 +48,7 @@ export function extraListeners(options: Record<string, string>): { option: strin
 
 /** What etcd would refuse in these normalised options. Without a version, only what every version would. */
 export function checkOptions(options: Record<string, string>, version: string | undefined): OptionProblem[] {
-  const release = version === 'latest' ? undefined : version;
+  const release = exactVersion(version);
   const problems = Object.entries(options).flatMap(([name, text]) => checkOption(name, text, release) ?? []);
   const faulty = new Set(problems.flatMap(({ option }) => [option, flagSpelling(option)]));
   return [...problems, ...checkRules(options, release, faulty)];

@@ -18,6 +18,11 @@ export function minorOf(version: string): number {
   return numbersOf(version)[1] ?? 0;
 }
 
+/** `etcd.version`, unless it leaves the choice to the source. */
+export function exactVersion(wanted: string | undefined): string | undefined {
+  return wanted === 'latest' ? undefined : wanted;
+}
+
 function numbersOf(version: string): number[] {
   const parts = version.split('.');
   return [0, 1, 2].map((i) => Number.parseInt(parts[i] ?? '0', 10));

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { exactVersion } from '../etcd/version.js';
 import { type Script, sh } from '../host/shell.js';
 import type { SourceSpec } from '../spec/types.js';
 import { complaintIn, printVersion, reportedVersion } from './program.js';
@@ -34,7 +35,7 @@ function search(dir: string | undefined): Script {
 }
 
 export const pathSource: Source<PathSpec> = {
-  async inspect({ source: { dir }, version: wanted }, host) {
+  async inspect({ source: { dir }, version: stated }, host) {
     const [folder, etcdctlFolder, output] = (await host.ask(search(dir))).split('\0');
     if (!folder || output === undefined) {
       return {
@@ -50,7 +51,8 @@ export const pathSource: Source<PathSpec> = {
         hint: 'Replace it with an etcd that runs on this host, or set source.dir to another folder.',
       };
     }
-    if (wanted !== undefined && wanted !== 'latest' && wanted !== version) {
+    const wanted = exactVersion(stated);
+    if (wanted !== undefined && wanted !== version) {
       return {
         problem: `${program} is version ${version}, but the file asks for ${wanted}`,
         hint: `Put etcd ${wanted} there, or set etcd.version to ${version}, or leave the version out.`,

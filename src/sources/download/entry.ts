@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, type Stats } from 'node:fs';
 import { readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PROGRAMS } from '../program.js';
 import type { CachedProgram } from './bundle.js';
+import { sha256Of, stampOf } from './files.js';
 
 const MANIFEST = 'manifest.json';
 
@@ -42,14 +41,4 @@ export async function intactPrograms(folder: string): Promise<CachedProgram[] | 
   } catch {
     return undefined;
   }
-}
-
-export function stampOf({ size, mtimeMs, ctimeMs }: Stats): string {
-  return `${size} ${mtimeMs} ${ctimeMs}`;
-}
-
-export async function sha256Of(path: string): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk);
-  return hash.digest('hex');
 }

@@ -6,7 +6,7 @@ import { createGunzip } from 'node:zlib';
 import { unpackTar } from 'modern-tar/fs';
 import { failure, messageOf, QuorateError } from '../../errors.js';
 import { PROGRAMS } from '../program.js';
-import { headOf } from './verify.js';
+import { headOf } from './files.js';
 
 const MAX_UNPACKED_BYTES = 2 ** 30;
 const REQUIRED = ['etcd', 'etcdctl'];

@@ -1,7 +1,8 @@
-import { open, readFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { failure } from '../../errors.js';
 import type { Bundle, Report } from './bundle.js';
+import { headOf } from './files.js';
 import { shown } from './location.js';
 import { transfer } from './transfer.js';
 
@@ -51,14 +52,4 @@ async function refuseWebPage(path: string, from: URL): Promise<void> {
     `${shown(from)} gave an HTML page instead of the file, so the checksum cannot match`,
     'A login page or an error page is in the way. Open the URL in a browser, and check the mirror and any proxy.',
   );
-}
-
-export async function headOf(path: string): Promise<Buffer> {
-  const file = await open(path);
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(512));
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await file.close();
-  }
 }

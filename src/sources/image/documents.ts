@@ -8,7 +8,7 @@ export const MAX_IMAGE_BYTES: number = 4 * 2 ** 30;
 export const MAX_LAYERS = 256;
 const MAX_INDEX_DEPTH = 4;
 
-export const PULL_AGAIN = 'The image is damaged or altered. Push or save it again.';
+const PULL_AGAIN = 'The image is damaged or altered. Push or save it again.';
 
 /** An image as its registry or archive has it. */
 export interface Supply {

@@ -2,8 +2,8 @@ import { access, constants, readFile, rename, stat, writeFile } from 'node:fs/pr
 import { join } from 'node:path';
 import * as z from 'zod';
 import { QuorateError } from '../../errors.js';
-import { working } from '../download/cache.js';
-import { stampOf } from '../download/entry.js';
+import { stampOf } from '../download/files.js';
+import { working } from '../download/scratch.js';
 import { PATIENCE, type Patience } from '../download/transfer.js';
 import { digestOf, MANIFEST, parse, supplyOf, tryParse, unusable } from './documents.js';
 import { type ImageSpec, parseReference, type Reference } from './reference.js';
@@ -55,16 +55,12 @@ async function resolve(source: ImageSpec, architecture: string, pointer: string)
     if (reference) return inRegistry(reference, source.insecure, architecture, known, scratch);
     throw unusable('that is not the name of an image', 'Write source.ref as in registry.example/etcd:v3.5.30.');
   };
-  const { image, mark, unconfirmed } = await working(
-    pointer,
-    () => undefined,
-    async (scratch) => {
-      const found = await find(await recall(pointer), scratch);
-      await writeFile(join(scratch, 'pointer'), JSON.stringify({ id: found.image.id, mark: found.mark }));
-      await rename(join(scratch, 'pointer'), pointer);
-      return found;
-    },
-  );
+  const { image, mark, unconfirmed } = await working(pointer, async (scratch) => {
+    const found = await find(await recall(pointer), scratch);
+    await writeFile(join(scratch, 'pointer'), JSON.stringify({ id: found.image.id, mark: found.mark }));
+    await rename(join(scratch, 'pointer'), pointer);
+    return found;
+  });
   if (source.archive) return { ...image, origin: `the image in ${source.archive} (ID ${image.id.slice(0, 12)})` };
   const caveat = unconfirmed ? ' when last seen; the registry does not answer' : '';
   return { ...image, origin: `the image ${source.ref}${reference?.digest ? '' : ` (${mark.slice(0, 19)}${caveat})`}` };

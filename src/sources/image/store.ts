@@ -1,10 +1,12 @@
 // The operator's cache of images: a folder for each, named after the digest of its configuration.
+
 import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { xdgHome } from '../../host/layout.js';
 import type { CachedProgram } from '../download/bundle.js';
-import { remove, working } from '../download/cache.js';
-import { intactPrograms, seal, sha256Of } from '../download/entry.js';
+import { intactPrograms, seal } from '../download/entry.js';
+import { sha256Of } from '../download/files.js';
+import { remove, working } from '../download/scratch.js';
 import { PROGRAMS } from '../program.js';
 import { architectureOf, versionOf } from './binary.js';
 import {
@@ -72,32 +74,25 @@ export async function store(supply: Supply, architecture: string): Promise<Store
   if (config.os !== 'linux' || config.architecture !== architecture) throw otherPlatform([config], architecture);
   const id = hexOf(digestOf(supply.config));
   const entry = join(imageCache(), id);
-  return working(
-    entry,
-    () => undefined,
-    async (scratch) => {
-      const known = await storedImage(id);
-      if (known) return known;
-      const folder = join(scratch, 'image');
-      await mkdir(folder);
-      await writeFile(join(folder, `${id}.json`), supply.config);
-      const { tree, names } = await addLayers(supply, config, folder);
-      const etcd = await addPrograms(tree, config, folder);
-      const parts = [`${id}.json`, ...names].map(async (name) => {
-        const { size, mtimeMs } = await stat(join(folder, name));
-        return { name, size, mtimeMs };
-      });
-      await writeFile(
-        join(folder, NOTES),
-        JSON.stringify({ ...etcd, parts: await Promise.all(parts) } satisfies Notes),
-      );
-      await remove(entry);
-      await rename(folder, entry);
-      const stored = await storedImage(id);
-      if (!stored) throw new Error('what was written there has changed');
-      return stored;
-    },
-  );
+  return working(entry, async (scratch) => {
+    const known = await storedImage(id);
+    if (known) return known;
+    const folder = join(scratch, 'image');
+    await mkdir(folder);
+    await writeFile(join(folder, `${id}.json`), supply.config);
+    const { tree, names } = await addLayers(supply, config, folder);
+    const etcd = await addPrograms(tree, config, folder);
+    const parts = [`${id}.json`, ...names].map(async (name) => {
+      const { size, mtimeMs } = await stat(join(folder, name));
+      return { name, size, mtimeMs };
+    });
+    await writeFile(join(folder, NOTES), JSON.stringify({ ...etcd, parts: await Promise.all(parts) } satisfies Notes));
+    await remove(entry);
+    await rename(folder, entry);
+    const stored = await storedImage(id);
+    if (!stored) throw new Error('what was written there has changed');
+    return stored;
+  });
 }
 
 function hexOf(digest: string): string {

@@ -6,7 +6,7 @@ import { posix } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
-import { headOf } from '../download/verify.js';
+import { headOf } from '../download/files.js';
 import { unusable } from './documents.js';
 
 export const BLOCK = 512;

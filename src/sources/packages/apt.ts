@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { exactVersion } from '../../etcd/version.js';
 import type { HostReader } from '../../host/host.js';
 import { lines, sh } from '../../host/shell.js';
 import type { NoOffer, Offer } from '../source.js';
@@ -8,7 +9,7 @@ import { lacking, markerOf, parseSystemState, printSystemState, type SystemState
 import { installPackages, removePackages } from './apt-system.js';
 import { unpackPackages } from './apt-unpacked.js';
 import { usesManager } from './detect.js';
-import { type PackageManager, type PackageOrder, programFolder, sharedVersion } from './manager.js';
+import { type PackageManager, type PackageOrder, type Present, programFolder, sharedVersion } from './manager.js';
 import { parseUnpacked, printUnpacked } from './unpacked.js';
 
 const PACKAGE_NAME = /^[a-z0-9][a-z0-9+.-]+$/;
@@ -18,13 +19,7 @@ interface Choice {
   version: string;
 }
 
-/** What a host has already. */
-interface Present extends Choice {
-  /** Whether `install` would have nothing left to do. */
-  complete: boolean;
-  /** Other clusters that run the same files. */
-  sharedWith: string[];
-}
+type PresentChoice = Choice & Present;
 
 export const apt: PackageManager = {
   name: 'apt',
@@ -60,7 +55,7 @@ async function inspect(order: PackageOrder, host: HostReader): Promise<Offer | N
   return offerOf(order, choice, false);
 }
 
-function installedIn(state: SystemState, sets: string[][], { layout }: PackageOrder): Present | undefined {
+function installedIn(state: SystemState, sets: string[][], { layout }: PackageOrder): PresentChoice | undefined {
   const cluster = posix.basename(layout.state);
   for (const names of sets) {
     const version = state.packages.get(names[0] ?? '')?.version;
@@ -72,7 +67,7 @@ function installedIn(state: SystemState, sets: string[][], { layout }: PackageOr
   return undefined;
 }
 
-function unpackedIn(output: string, sets: string[][]): Present | undefined {
+function unpackedIn(output: string, sets: string[][]): PresentChoice | undefined {
   const unpacked = parseUnpacked(output);
   const names = sets.find((set) => variantOf(set) === unpacked?.variant);
   if (!unpacked || !names) return undefined;
@@ -84,10 +79,10 @@ function unpackedIn(output: string, sets: string[][]): Present | undefined {
 async function choose(
   sets: string[][],
   wanted: string | undefined,
-  present: Present | undefined,
+  present: PresentChoice | undefined,
   host: HostReader,
 ): Promise<Choice | NoOffer> {
-  const exact = wanted === 'latest' ? undefined : wanted;
+  const exact = exactVersion(wanted);
   const known = exact && choiceIn(parseCatalog(await host.ask(printCatalog(sets.flat()))), sets, exact);
   if (known) return known;
   const catalog = parseCatalog(await host.ask(printFreshCatalog(sets.flat())));
@@ -106,7 +101,7 @@ function choiceIn(catalog: Catalog, sets: string[][], exact: string | undefined)
   return undefined;
 }
 
-function unavailable(catalog: Catalog, sets: string[][], exact: string | undefined, present?: Present): NoOffer {
+function unavailable(catalog: Catalog, sets: string[][], exact: string | undefined, present?: PresentChoice): NoOffer {
   const known = (name: string | undefined): boolean => catalog.listings.get(name ?? '')?.candidate !== undefined;
   const names = sets.find(([server]) => known(server)) ?? sets[0] ?? [];
   const trouble = catalog.complaint ? ` (${catalog.complaint})` : '';

@@ -1,6 +1,6 @@
 // dnf, and yum where there is no dnf.
 import { posix } from 'node:path';
-import { compareVersions } from '../../etcd/version.js';
+import { compareVersions, exactVersion } from '../../etcd/version.js';
 import type { HostReader } from '../../host/host.js';
 import { lines, type Script, sh } from '../../host/shell.js';
 import type { NoOffer, Offer } from '../source.js';
@@ -14,19 +14,18 @@ import {
   unpackRpms,
   WITHOUT_LOGINS,
 } from './dnf-install.js';
-import { markersLike, type PackageManager, type PackageOrder, programFolder, sharedVersion } from './manager.js';
+import {
+  markersLike,
+  type PackageManager,
+  type PackageOrder,
+  type Present,
+  programFolder,
+  sharedVersion,
+} from './manager.js';
 import { parseUnpacked, printUnpacked } from './unpacked.js';
 
 const PACKAGE_NAME = /^\w[\w+.-]*$/;
 const LIST_TIMEOUT_SECONDS = 100;
-
-/** What a host has already. */
-interface Present {
-  version: string;
-  /** Whether `install` would have nothing left to do. */
-  complete: boolean;
-  sharedWith: string[];
-}
 
 export const dnf: PackageManager = {
   name: 'dnf',
@@ -102,7 +101,7 @@ async function choose(
   host: HostReader,
 ): Promise<string | NoOffer> {
   const [server = ''] = names;
-  const exact = wanted === 'latest' ? undefined : wanted;
+  const exact = exactVersion(wanted);
   if (exact && versionsIn(await host.ask(printList(server, sh`-C --setopt=logdir="$scratch"`)), server).includes(exact))
     return exact;
 

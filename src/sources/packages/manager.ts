@@ -21,6 +21,15 @@ export interface PackageManager {
   markerOf(layout: Layout): string;
 }
 
+/** What a host has already. */
+export interface Present {
+  version: string;
+  /** Whether `install` would have nothing left to do. */
+  complete: boolean;
+  /** Other clusters that run the same files. */
+  sharedWith: string[];
+}
+
 /** The folder of a host's etcd: the system's, or without root the one that the packages are unpacked into. */
 export function programFolder({ layout, privileged }: PackageOrder, version: string): string {
   return privileged ? '/usr/bin' : unpackedFolder(layout, version);

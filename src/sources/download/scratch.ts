@@ -1,0 +1,46 @@
+// How anything gets into the operator's cache: built beside its place, by one process at a time.
+import { mkdir, mkdtemp, readdir, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { failure, messageOf, QuorateError } from '../../errors.js';
+import { MINUTE } from '../../time.js';
+import { inTurn } from './turn.js';
+
+/** No download takes this long. */
+const LONGEST_DOWNLOAD_MS = 60 * MINUTE;
+const PARTIAL = '.partial-';
+
+/** Does `work` in this entry's turn, with a folder beside it that is gone afterwards. */
+export async function working<T>(
+  entry: string,
+  work: (scratch: string) => Promise<T>,
+  onWait: () => void = () => undefined,
+): Promise<T> {
+  try {
+    await mkdir(dirname(entry), { recursive: true, mode: 0o700 });
+    return await inTurn(`${entry}.lock`, LONGEST_DOWNLOAD_MS, onWait, async () => {
+      await sweep(dirname(entry));
+      const scratch = await mkdtemp(`${entry}${PARTIAL}`);
+      return work(scratch).finally(() => remove(scratch));
+    });
+  } catch (error) {
+    if (error instanceof QuorateError) throw error;
+    throw failure(
+      'cache-unwritable',
+      `could not write to the download cache in ${dirname(entry)}: ${messageOf(error)}`,
+      'Free some space there, or set XDG_CACHE_HOME to a folder that you can write to.',
+    );
+  }
+}
+
+/** Removes what killed runs left half done. */
+async function sweep(cache: string): Promise<void> {
+  for (const name of await readdir(cache)) {
+    if (!name.includes(PARTIAL)) continue;
+    const stats = await stat(join(cache, name)).catch(() => undefined);
+    if (stats && Date.now() - stats.mtimeMs > LONGEST_DOWNLOAD_MS) await remove(join(cache, name));
+  }
+}
+
+export function remove(path: string): Promise<void> {
+  return rm(path, { recursive: true, force: true, maxRetries: 3 });
+}
