@@ -1,11 +1,11 @@
 import { groupBy, listed, union } from '../data.js';
 import type { MemberStatus } from '../etcd/client.js';
+import { quotaOf } from '../etcd/options-in-force.js';
 import { hasQuorum } from '../plan/view.js';
 import { formatBytes, GIB, MIB } from '../report/units.js';
 import { error, judgeEach, known, nodeNamed, onDuty, unknown, unseen, valueIn, warning } from './remarks.js';
 import type { Evidence, Hash, Measured, Remark } from './types.js';
 
-const DEFAULT_QUOTA = 2 * GIB;
 const QUOTA_SHARE = { warning: 0.8, error: 0.95 };
 const WORTH_DEFRAGMENTING = { share: 0.5, bytes: 16 * MIB };
 /** etcd allocates its log 64 MB at a time, and keeps one such file ready. */
@@ -34,7 +34,7 @@ function statusIn(evidence: Evidence): (name: string) => Measured<MemberStatus> 
 export function quota(evidence: Evidence): Iterable<Remark> {
   return judgeEach(evidence, statusIn(evidence), function* ({ dbSize }, name) {
     // A negative quota is none, and gives a share that passes.
-    const limit = Number(nodeNamed(evidence, name)?.settings?.options['quota-backend-bytes']) || DEFAULT_QUOTA;
+    const limit = quotaOf(nodeNamed(evidence, name)?.settings);
     const share = dbSize / limit;
     const message = `its database takes ${Math.floor(share * 100)}% of the quota of ${formatBytes(limit)}`;
     if (share >= QUOTA_SHARE.warning) yield (share >= QUOTA_SHARE.error ? error : warning)(name, message, MAKE_ROOM);

@@ -1,4 +1,5 @@
 import { latencyOf, type Sample } from '../etcd/metrics.js';
+import { DEFAULT_HEARTBEAT_MS, numberOf } from '../etcd/options-in-force.js';
 import { entriesOf, nameOf } from '../plan/view.js';
 import { SECOND } from '../time.js';
 import { judgeEach, nodeNamed, onDuty, unknown, valueIn, warning } from './remarks.js';
@@ -6,7 +7,6 @@ import type { Check, ClockOffset, Evidence, Remark } from './types.js';
 
 /** Below this, one slow moment would be the 99th percentile. */
 const ENOUGH_SAMPLES = 200;
-const DEFAULT_HEARTBEAT = 100;
 /** etcd's own limit, above which it complains in its log. */
 const MOST_SKEW = SECOND;
 
@@ -62,7 +62,7 @@ export function peerLatency(evidence: Evidence): Iterable<Remark> {
         yield* judgeLatency(towards, name, {
           histogram: 'etcd_network_peer_round_trip_time_seconds',
           what: `round trips to ${nameOf(facts, peer)}`,
-          ms: Number(node?.settings?.options['heartbeat-interval']) || DEFAULT_HEARTBEAT,
+          ms: numberOf(node?.settings, 'heartbeat-interval', DEFAULT_HEARTBEAT_MS),
           advice: 'Mend the network, or raise the options heartbeat-interval and election-timeout to suit it.',
         });
       }

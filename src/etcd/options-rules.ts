@@ -1,3 +1,4 @@
+import { DEFAULT_ELECTION_MS, DEFAULT_HEARTBEAT_MS } from './options-in-force.js';
 import { OPTIONS } from './options-table.js';
 import { itemsOf } from './options-values.js';
 import { atLeast } from './version.js';
@@ -16,14 +17,11 @@ interface Rule {
   check: (options: Options, version: string | undefined) => OptionProblem | undefined;
 }
 
-const DEFAULT_HEARTBEAT = 100;
-const DEFAULT_ELECTION = 1000;
-
 const timing: Rule = {
   reads: ['heartbeat-interval', 'election-timeout'],
   check: (options) => {
-    const heartbeat = Number(options['heartbeat-interval'] ?? DEFAULT_HEARTBEAT);
-    const election = Number(options['election-timeout'] ?? DEFAULT_ELECTION);
+    const heartbeat = Number(options['heartbeat-interval'] ?? DEFAULT_HEARTBEAT_MS);
+    const election = Number(options['election-timeout'] ?? DEFAULT_ELECTION_MS);
     if (election >= 5 * heartbeat) return undefined;
     const shown = (name: string, value: number): string =>
       `${name} (${value} ms${name in options ? '' : ' by default'})`;

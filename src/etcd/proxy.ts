@@ -1,6 +1,7 @@
 import type { NoOffer } from '../sources/source.js';
 import { formatUrl, hostPort } from '../spec/address.js';
 import type { KeyPairPaths, MemberSpec, ProxyMode, SideSpec } from '../spec/types.js';
+import { enablesV2, optionsOf } from './options-in-force.js';
 import { type Side, urlOf } from './settings.js';
 import { atLeast } from './version.js';
 
@@ -78,16 +79,13 @@ const CLIENT_CHECKS = ['client-crl-file', 'client-cert-allowed-hostname'];
 
 export function whyNotThisProxy(mode: ProxyMode, members: MemberSpec[], version?: string): NoOffer | undefined {
   if (mode === 'gateway') return undefined;
-  const options = members.map((member) => ({ ...member.options, ...member.extraOptions }));
-  const check = CLIENT_CHECKS.find((name) => options.some((own) => name in own));
+  const check = CLIENT_CHECKS.find((name) => members.some((member) => name in optionsOf(member)));
   if (check)
     return { problem: `a ${mode} proxy would let in clients that ${check} refuses`, hint: 'Use `mode: gateway`.' };
   if (mode === 'grpc' || version === undefined) return undefined;
   if (atLeast(version, '3.6'))
     return { problem: `etcd ${version} has no v2 proxy`, hint: 'Use `mode: grpc` or `mode: gateway`.' };
-  const serves = (own: Record<string, string>): boolean =>
-    (own['enable-v2'] ?? String(!atLeast(version, '3.4'))) === 'true';
-  return options.every(serves)
+  return members.every((member) => enablesV2(member, version))
     ? undefined
     : { problem: 'the members do not serve the v2 API', hint: 'Set the option `enable-v2: true`.' };
 }

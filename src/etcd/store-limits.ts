@@ -1,10 +1,6 @@
 import type { NoOffer } from '../sources/source.js';
+import { enablesV2, numberOf, quotaOf, type Tuned } from './options-in-force.js';
 import { atLeast } from './version.js';
-
-interface Tuned {
-  options: Record<string, string>;
-  extraOptions?: Record<string, string>;
-}
 
 /** What one transaction may hold. */
 export interface Limits {
@@ -16,19 +12,15 @@ export interface Limits {
 const REQUEST_OVERHEAD = 256;
 const OPERATION_OVERHEAD = 48;
 
-function optionOf({ options, extraOptions }: Tuned, name: string): string | undefined {
-  return extraOptions?.[name] ?? options[name];
-}
-
 /** Any member may be the one that is asked, so the strictest counts. */
 export function limitsOf(members: Tuned[]): Limits {
   const least = (name: string, usual: number): number =>
-    Math.min(...members.map((member) => Number(optionOf(member, name)) || usual));
+    Math.min(...members.map((member) => numberOf(member, name, usual)));
   return { operations: least('max-txn-ops', 128), bytes: least('max-request-bytes', 1536 * 1024) - REQUEST_OVERHEAD };
 }
 
 export function isNearlyFull(member: Tuned, dbSize: number): boolean {
-  const quota = Number(optionOf(member, 'quota-backend-bytes')) || 2 * 1024 ** 3;
+  const quota = quotaOf(member);
   return quota > 0 && dbSize > 0.9 * quota;
 }
 
@@ -54,13 +46,12 @@ export function batchesOf<T>(items: T[], limits: Limits, weigh: (item: T) => num
   return batches;
 }
 
-/** True, or why not. An unknown version gets the benefit of the doubt. */
+/** True, or why not. */
 export function servesV2(member: Tuned, version: string | undefined): true | NoOffer {
   if (version && atLeast(version, '3.6'))
     return { problem: `etcd ${version} has no v2 store`, hint: 'Move the keys to v3, and remove `api: v2`.' };
-  const enabled = optionOf(member, 'enable-v2') ?? String(!version || !atLeast(version, '3.4'));
   return (
-    enabled === 'true' || {
+    enablesV2(member, version) || {
       problem: 'v2 keys need the v2 API, which the members do not serve',
       hint: 'Set the option `enable-v2: true`.',
     }

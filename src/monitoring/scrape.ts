@@ -1,5 +1,6 @@
 import { groupBy } from '../data.js';
 import { metricsListeners } from '../etcd/metrics.js';
+import { optionsOf } from '../etcd/options-in-force.js';
 import type { Facts } from '../observe/facts.js';
 import { hostPort, isLoopback, isWildcard } from '../spec/address.js';
 import type { MemberSpec, Spec } from '../spec/types.js';
@@ -53,7 +54,7 @@ function servingOf(member: MemberSpec, facts: Facts): Serving {
   }
   const { tls } = member.client;
   const kinds = { none: 'none', auto: 'unverified', managed: 'mutual', files: 'mutual' } as const;
-  const options = { ...member.options, ...member.extraOptions };
+  const options = optionsOf(member);
   return { ...member.client, tls: tls.type === 'files' && !tls.clientAuth ? 'verified' : kinds[tls.type], options };
 }
 

@@ -1,4 +1,4 @@
-import type { Permission } from '../etcd/auth.js';
+import type { Permission } from '../etcd/permissions.js';
 import type { KeySpec } from '../spec/types.js';
 
 /** How the cluster's keys and auth compare with the file. Only what the file names is looked at. */

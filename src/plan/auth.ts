@@ -1,6 +1,6 @@
 import { listed, same, union } from '../data.js';
 import { refusal } from '../errors.js';
-import { type Permission, permissionsOf, spell } from '../etcd/auth.js';
+import { type Permission, permissionsOf, spell } from '../etcd/permissions.js';
 import { servesV2 } from '../etcd/store-limits.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Store } from '../observe/store-facts.js';

@@ -1,5 +1,5 @@
 import { counted, shortHash } from '../data.js';
-import { spell } from '../etcd/auth.js';
+import { spell } from '../etcd/permissions.js';
 import type { Facts } from '../observe/facts.js';
 import type { Drift, Store } from '../observe/store-facts.js';
 import type { Edit, RoleEdit, UserEdit } from './auth.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { permissionsOf, spell } from '../../src/etcd/auth.js';
+import { permissionsOf, spell } from '../../src/etcd/permissions.js';
 import { parseSpec } from '../../src/spec/load.js';
 import { complaintsOf, FILE, fileWith } from './spec-support.js';
 

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { failure } from '../../errors.js';
-import { AuthClient, type Permission, spell } from '../../etcd/auth.js';
+import { AuthClient } from '../../etcd/auth.js';
 import { EtcdClient } from '../../etcd/client.js';
+import { type Permission, spell } from '../../etcd/permissions.js';
 import { atLeast } from '../../etcd/version.js';
 import { STORE_TIMEOUT } from '../../observe/store.js';
 import { ADMIN_NAME } from '../../pki/policy.js';
