@@ -16,9 +16,10 @@ export function* certificates(evidence: Evidence): Iterable<Remark> {
 
   function* judge(member: string | null, what: string, end: number, advice: string, vital = true): Iterable<Remark> {
     const left = end - facts.now;
+    if (left >= TIME_LEFT.warning) return;
     const fate = left < 0 ? `expired on ${dateOf(end)}` : `expires on ${dateOf(end)}, in ${formatSpan(left)}`;
     const grade = vital && left < TIME_LEFT.error ? error : warning;
-    if (left < TIME_LEFT.warning) yield grade(member, `${what} ${fate}`, advice);
+    yield grade(member, `${what} ${fate}`, advice);
   }
 
   const all = certificatesOf(facts);

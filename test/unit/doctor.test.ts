@@ -192,6 +192,16 @@ test('certificates and CAs near their end', () => {
   ]);
 });
 
+test('a client or proxy is judged by its certificate, and need not have one', () => {
+  const { facts, found } = patient();
+  const guests = [
+    { name: 'bare', leaves: {} },
+    { name: 'ageing', leaves: { '/pem': { notAfter: facts.now + 20 * DAY, anchors: ['ca'] } } },
+  ];
+  Object.assign(facts, { guests: guests.map((guest) => ({ ...guest, declared: { member: { role: 'client' } } })) });
+  expect(found()).toEqual(['warning certificates ageing']);
+});
+
 describe('backups', () => {
   test.each([
     [2 * HOUR, false, []],
