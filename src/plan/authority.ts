@@ -3,7 +3,9 @@ import { refusal } from '../errors.js';
 import { issuedPair, NEW_CA, pairOf, SIDES, trustOf } from '../etcd/settings.js';
 import type { Facts, Machine, Node } from '../observe/facts.js';
 import type { Authority } from '../observe/record.js';
+import { RENEWAL_WINDOW } from '../pki/policy.js';
 import type { Spec, TlsSpec } from '../spec/types.js';
+import { dateOf } from '../time.js';
 import { type Change, changeOf, type Step } from './step.js';
 import { absentMembers, declaredNodes, onMachine, votingNodes, whyNotAllPresent } from './view.js';
 
@@ -97,4 +99,16 @@ function signers({ pki }: Facts): string[] {
 export function clientSigner(facts: Facts): string | undefined {
   const trusts = votingNodes(facts).flatMap(({ settings }) => (settings ? [trustOf(settings.client)] : []));
   return signers(facts).find((id) => trusts.length > 0 && trusts.every((trust) => trust.includes(id)));
+}
+
+export function authorityWarnings(spec: Spec, { pki, now }: Facts): string[] {
+  const stored = wantsStoredCa(spec) ? pki.stored : undefined;
+  const end = pki.expiry[pki.supplied ?? stored?.signer ?? ''];
+  const remedy = pki.supplied ? 'Point tls.ca at a new one.' : 'Run `quorate certs rotate --ca`.';
+  return [
+    ...(stored?.pause
+      ? [`A CA rotation is paused after its "${stored.pause}" phase. \`quorate certs rotate --ca\` finishes it.`]
+      : []),
+    ...(end !== undefined && end - now < 4 * RENEWAL_WINDOW ? [`The CA expires on ${dateOf(end)}. ${remedy}`] : []),
+  ];
 }

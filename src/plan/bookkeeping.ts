@@ -1,12 +1,10 @@
-import { same, union } from '../data.js';
-import { listNodes } from '../kubernetes/plan/leave.js';
-import { identityOf, isExpelled, newestRoster } from '../observe/cluster.js';
+import { same } from '../data.js';
+import { identityOf } from '../observe/cluster.js';
 import type { Facts, Node } from '../observe/facts.js';
-import type { MemberRecord, Roster, RosterHost } from '../observe/record.js';
-import type { HostSpec, Spec } from '../spec/types.js';
-import { declaredMachines } from './authority.js';
+import type { MemberRecord } from '../observe/record.js';
+import type { Spec } from '../spec/types.js';
 import { type Change, changeOf, type Step } from './step.js';
-import { absentMembers, declaredNodes, entriesOf, entryOf, hasQuorum, machineOf, onMachine, onNode } from './view.js';
+import { declaredNodes, entryOf, machineOf, onNode } from './view.js';
 
 /** Notes the settings of every member that is healthy with them, so that there is something to roll back to. */
 export function commitWorkingSettings(_: Spec, facts: Facts): Change[] {
@@ -46,95 +44,4 @@ export function mendFiles(_: Spec, facts: Facts): Change[] {
     (node) => node.process && node.settings && node.defined && entryOf(facts, node) && (node.frayed || !node.enabled),
   );
   return changeOf(frayed.map((node) => ({ ...onNode(node), action: 'mend' })));
-}
-
-/** A host is on the roster before anything else is put on it, and until it has been cleaned up. */
-export function keepRoster(spec: Spec, facts: Facts): Change[] {
-  return changeOf(storeRoster(facts, rosterOf(spec, facts)));
-}
-
-export function rosterOf(spec: Spec, facts: Facts): Roster {
-  const newest = newestRoster(facts.machines);
-  const idOf = (member: string): string | undefined => {
-    const node = declaredNodes(facts).find(({ name }) => name === member);
-    return node ? entryOf(facts, node)?.id : newest?.hosts.find((known) => known.member === member)?.memberId;
-  };
-  const content = {
-    ...aftermathOf(facts, newest),
-    hosts: [
-      ...[...spec.etcd.members, ...spec.etcd.guests].map(({ name, host }) => ({
-        member: name,
-        memberId: idOf(name),
-        ...addressOf(host),
-      })),
-      ...(newest?.hosts ?? []).filter((listing) => owesCleanUp(facts, listing)),
-    ],
-    nodes: listNodes(spec, facts),
-    entries: hasQuorum(facts)
-      ? [...entriesOf(facts)].sort((a, b) => a.id.localeCompare(b.id))
-      : (newest?.entries ?? []),
-  };
-  const revision = newest?.revision ?? 0;
-  return { revision: same(newest, { revision, ...content }) ? revision : revision + 1, ...content };
-}
-
-/** What the last restore or recovery has left to remember. */
-function aftermathOf(facts: Facts, roster: Roster | undefined): Partial<Roster> {
-  if (!roster?.era) return {};
-  const { era, restore, recovering, expelled = [], lost = [] } = roster;
-  const returned = facts.nodes.filter(({ name }) => lost.includes(name));
-  // Where the others have regained a quorum meanwhile, a recovery that was cut short may have left its survivor unfit.
-  const serves = (id: string): boolean => facts.nodes.some((node) => node.healthy && entryOf(facts, node)?.id === id);
-  const overtaken = hasQuorum(facts) ? (recovering?.ids ?? []).filter((id) => !serves(id)) : [];
-  return {
-    era,
-    restore,
-    recovering: hasQuorum(facts) ? undefined : recovering,
-    expelled: union(expelled, returned.filter((node) => isExpelled(facts.machines, node)).flatMap(idsOf), overtaken),
-    lost: lost.filter((name) => absentMembers(facts).some(({ member }) => member === name)),
-  };
-}
-
-export function idsOf(node: Node): string[] {
-  return [identityOf(node)?.memberId, node.record?.memberId].filter((id) => id !== undefined);
-}
-
-/** The first roster of a new era, with these members struck off so that their data counts for nothing if they come back. */
-export function rosterExpelling(spec: Spec, facts: Facts, ids: string[]): Roster {
-  const { era = 0, expelled = [], revision, ...rest } = rosterOf(spec, facts);
-  const known = ids.filter((id) => /^[\da-f]+$/.test(id));
-  return {
-    ...rest,
-    revision: revision + 1,
-    era: Math.max(facts.now, era + 1),
-    expelled: union(expelled, known),
-    recovering: undefined,
-  };
-}
-
-export function storeRoster(facts: Facts, roster: Roster): Step[] {
-  const behind = declaredMachines(facts).filter((machine) => !same(machine.roster, roster));
-  return behind.map((machine) => ({ ...onMachine(machine), action: 'store-roster', roster }));
-}
-
-function addressOf({ name, privileged, ssh }: HostSpec): Omit<RosterHost, 'member'> {
-  return { host: name, user: ssh.user, port: ssh.port, privileged };
-}
-
-/** A dead host is struck off once its member is out: every later run would wait for it otherwise. */
-function owesCleanUp(facts: Facts, listing: RosterHost): boolean {
-  if (facts.absent.some((absent) => same(absent.listing, listing))) {
-    const isIts = ({ id, name }: { id: string; name: string }): boolean =>
-      listing.memberId ? id === listing.memberId : name === listing.member;
-    return !hasQuorum(facts) || entriesOf(facts).some(isIts);
-  }
-  const { member: _, memberId: __, ...address } = listing;
-  const machine = facts.machines.find(({ host }) => same(addressOf(host), address));
-  if (!machine || [...declaredNodes(facts), ...facts.guests].some((node) => node.machine === machine.id)) return false;
-  return (
-    machine.roster !== undefined ||
-    machine.hasBinaries ||
-    machine.kits.length > 0 ||
-    facts.nodes.some((node) => node.machine === machine.id)
-  );
 }

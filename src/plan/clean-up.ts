@@ -1,7 +1,10 @@
-import type { Facts } from '../observe/facts.js';
+import { posix } from 'node:path';
+import type { Facts, Machine } from '../observe/facts.js';
+import { guestId } from '../observe/record.js';
 import type { Spec } from '../spec/types.js';
-import { programsOn } from './kits.js';
+import { backupId, unequip } from './kits.js';
 import { type Change, changeOf, type Step } from './step.js';
+import { TOOLS, toolOwnerOf } from './tools.js';
 import { declaredNodes, entryOf, hasQuorum, isDeclared, onMachine, onNode } from './view.js';
 
 /** Cleans up after members that are out, and then their hosts. Their data stays where it is. */
@@ -37,4 +40,31 @@ export function removeOldSources(_: Spec, facts: Facts): Change[] {
     return due ? [{ ...onMachine(machine), action: 'remove-sources', sources: machine.leftovers }] : [];
   });
   return changeOf(steps);
+}
+
+/** Removes the kits that the file no longer asks for, once nothing runs from their folders. */
+export function removeKits(_: Spec, facts: Facts): Change[] {
+  if (facts.cluster ? !hasQuorum(facts) : facts.absent.length > 0) return [];
+  const steps = facts.machines.flatMap((machine) => {
+    const guests = facts.guests.filter((guest) => guest.machine === machine.id);
+    const wanted = [
+      ...guests.map(({ declared }) => guestId(declared.member)),
+      ...declaredNodes(facts).flatMap((node) =>
+        node.machine === machine.id && node.declared.member.backup ? [backupId(node)] : [],
+      ),
+      ...(toolOwnerOf(facts, machine) ? [TOOLS] : []),
+    ];
+    const programs = programsOn(facts, machine);
+    const inUse = (folder: string): boolean => programs.some((program) => posix.dirname(program) === folder);
+    return machine.kits
+      .filter(({ kit }) => !wanted.includes(kit.id) && !kit.folders.some(inUse))
+      .map(({ kit }) => unequip(machine, kit));
+  });
+  return changeOf(steps);
+}
+
+/** Every etcd that something on the machine runs, or would be rolled back to. */
+function programsOn(facts: Facts, { id, kits }: Machine): string[] {
+  const records = facts.nodes.flatMap(({ machine, record }) => (machine === id ? [record?.current, record?.good] : []));
+  return [...records, ...kits.map(({ kit }) => kit)].flatMap((user) => user?.program ?? []);
 }

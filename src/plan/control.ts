@@ -1,9 +1,9 @@
 import { listed } from '../data.js';
 import { invalid, refusal } from '../errors.js';
-import { newestRoster } from '../observe/cluster.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { checkAllOurs } from './adopt.js';
+import { checkNoSuspect } from './disaster.js';
 import { healthGate, lastWorking, rollback, startStep } from './launch.js';
 import { checkCreated } from './ownership.js';
 import type { Change, Goal, Intent, Step } from './step.js';
@@ -40,17 +40,6 @@ function serviceControl(names: string[], planner: (facts: Facts, nodes: Node[]) 
         .filter((node) => names.length === 0 && !entryOf(facts, node))
         .map(({ name }) => `${name} is not a member, so it is left out. Run \`quorate apply\`.`),
   };
-}
-
-/** A survivor that may have been made a cluster of one would tell the others that they are removed, and they would exit. */
-function checkNoSuspect(facts: Facts): void {
-  const { member } = newestRoster(facts.machines)?.recovering ?? {};
-  if (member === undefined) return;
-  throw refusal(
-    'recovering',
-    `a recovery from ${member} was cut short, and its data may no longer fit the cluster's`,
-    'Run `quorate apply`, which settles that first.',
-  );
 }
 
 function relaunch(facts: Facts, nodes: Node[]): Change[] {

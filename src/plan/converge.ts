@@ -3,35 +3,31 @@ import { mindingApiServers } from '../kubernetes/plan/control.js';
 import { spreadKeys } from '../kubernetes/plan/keys.js';
 import { FOLLOW_ETCD, KUBERNETES, kubernetesWarnings } from '../kubernetes/plan/planners.js';
 import type { Facts } from '../observe/facts.js';
-import { RENEWAL_WINDOW } from '../pki/policy.js';
 import { isExternal, type Spec } from '../spec/types.js';
-import { dateOf } from '../time.js';
 import { checkAdoption } from './adopt.js';
 import { authWarnings, checkAuth, disableAuth, grantAccess } from './auth.js';
-import { checkAuthority, retireAuthority, spreadAuthority, wantsStoredCa } from './authority.js';
+import { authorityWarnings, checkAuthority, retireAuthority, spreadAuthority } from './authority.js';
 import { scheduleBackups } from './backups.js';
-import { commitWorkingSettings, keepRoster, mendFiles } from './bookkeeping.js';
+import { commitWorkingSettings, mendFiles } from './bookkeeping.js';
 import { pruneCertificates, renewCertificates } from './certificates.js';
-import { cleanUp, removeOldSources } from './clean-up.js';
+import { cleanUp, removeKits, removeOldSources } from './clean-up.js';
 import { createCluster } from './create.js';
+import { checkNothingUnfinished } from './disaster.js';
 import { ATTEND } from './external.js';
 import { checkHosts, isOldProxy } from './fitness.js';
 import { joinMembers } from './join.js';
 import { checkKeys, compareStore, writeKeys } from './keys.js';
-import { equipGuests, equipTools, removeKits } from './kits.js';
+import { equipGuests } from './kits.js';
 import { evictDeadMembers, retireMembers } from './leave.js';
-import { checkExistence, checkFolders, checkNothingUnfinished, checkOwnership } from './ownership.js';
+import { checkExistence, checkFolders, checkOwnership } from './ownership.js';
 import { checkQuorumIsWithinReach, reviveMembers } from './repair.js';
 import { parkMembers, prepareLeavers, rollMembers, takeOverMembers } from './roll.js';
+import { keepRoster } from './roster.js';
 import { type Change, changeOf, type Goal, type Intent, type Planner, together } from './step.js';
 import { suppliedWarnings } from './supplied.js';
-import {
-  checkVersions,
-  settleClusterVersion,
-  snapshotBeforeUpgrade,
-  stageBinaries,
-  versionWarnings,
-} from './upgrade.js';
+import { equipTools } from './tools.js';
+import { settleClusterVersion, snapshotBeforeUpgrade, stageBinaries } from './upgrade.js';
+import { checkVersions, versionWarnings } from './upgrade-path.js';
 import { clearSpaceAlarm } from './upkeep.js';
 import { declaredNodes, entryOf, hasQuorum, isParked, onNode } from './view.js';
 
@@ -128,18 +124,6 @@ function claimHosts(_: Spec, facts: Facts): Change[] {
 /** Keeps a download from standing between a cluster that is down and its repair. */
 function whenSound(planner: Planner): Planner {
   return (spec, facts) => (!facts.cluster || hasQuorum(facts) ? planner(spec, facts) : []);
-}
-
-function authorityWarnings(spec: Spec, { pki, now }: Facts): string[] {
-  const stored = wantsStoredCa(spec) ? pki.stored : undefined;
-  const end = pki.expiry[pki.supplied ?? stored?.signer ?? ''];
-  const remedy = pki.supplied ? 'Point tls.ca at a new one.' : 'Run `quorate certs rotate --ca`.';
-  return [
-    ...(stored?.pause
-      ? [`A CA rotation is paused after its "${stored.pause}" phase. \`quorate certs rotate --ca\` finishes it.`]
-      : []),
-    ...(end !== undefined && end - now < 4 * RENEWAL_WINDOW ? [`The CA expires on ${dateOf(end)}. ${remedy}`] : []),
-  ];
 }
 
 export const converge: Intent = ({ etcd }) => (etcd.members.some(isExternal) ? ATTEND : CONVERGE);

@@ -3,8 +3,9 @@ import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { certify } from './certificates.js';
 import { prerequisites, settingsOf, startStep } from './launch.js';
+import { stancesAt } from './stations.js';
 import type { Change, Step } from './step.js';
-import { type Stances, stancesAt } from './tls.js';
+import type { Stances } from './tls.js';
 import { type DeclaredNode, declaredNodes, onNode, waitFor } from './view.js';
 
 /** Founds the cluster, once every host is known to be empty. */

@@ -1,4 +1,7 @@
 import { structuredPatch } from 'diff';
+import { definitionOf, flagsOf } from '../etcd/service.js';
+import type { Settings } from '../etcd/settings.js';
+import type { Node } from '../observe/facts.js';
 
 /** Empty where nothing differs. */
 export function unifiedDiff(title: string, before: string, after: string): string {
@@ -7,4 +10,25 @@ export function unifiedDiff(title: string, before: string, after: string): strin
     (hunk) => `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@\n${hunk.lines.join('\n')}\n`,
   );
   return body.length > 0 ? `--- ${title}\n+++ ${title}\n${body.join('')}` : '';
+}
+
+/** How a member's service would change if it were started with these settings. */
+export function definitionDiff(node: Node, settings: Settings): string | undefined {
+  if (node.settings && node.foreign)
+    return unifiedDiff('flags', comparable(node.settings), comparable(settings)) || undefined;
+  if (!node.settings || !node.defined) return undefined;
+  const before = new Map(definitionOf(node.settings).map(({ path, content }) => [path, node.edited[path] ?? content]));
+  const after = definitionOf(settings);
+  const diffs = after.map(({ path, content }) => {
+    const old = before.get(path) ?? (before.size === 1 && after.length === 1 ? [...before.values()].join('') : '');
+    return unifiedDiff(path, old, content);
+  });
+  return diffs.join('') || undefined;
+}
+
+/** A foreign service has no definition to set beside ours, but its flags can be. Their lists have no order. */
+function comparable(settings: Settings): string {
+  return flagsOf(settings)
+    .map(([flag, value]) => `${flag}=${flag.endsWith('-urls') ? value.split(',').sort().join() : value}\n`)
+    .join('');
 }

@@ -3,12 +3,13 @@ import type { Facts } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { authWarnings, checkAuth, disableAuth, grantAccess } from './auth.js';
 import { scheduleBackups } from './backups.js';
-import { keepRoster } from './bookkeeping.js';
-import { cleanUp } from './clean-up.js';
+import { cleanUp, removeKits } from './clean-up.js';
 import { checkKeys, compareStore, writeKeys } from './keys.js';
-import { equipGuests, equipTools, removeKits } from './kits.js';
+import { equipGuests } from './kits.js';
 import { checkCreated } from './ownership.js';
+import { keepRoster } from './roster.js';
 import { type Change, changeOf, type Goal } from './step.js';
+import { equipTools } from './tools.js';
 import { type DeclaredNode, declaredNodes, hasQuorum, onNode } from './view.js';
 
 /** What `apply` wants of an etcd that something else runs: all that the file asks for around its services. */

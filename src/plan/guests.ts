@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { groupBy, same, shortHash, union, uniqueBy } from '../data.js';
+import { same, shortHash, union, uniqueBy } from '../data.js';
 import { type ProxySettings, type ProxyTls, proxyArguments, proxyListen } from '../etcd/proxy.js';
 import { archEnvironment } from '../etcd/service.js';
-import { issuedPair, localAddressOf, type Settings, type Side, trustOf, trustPath, urlOf } from '../etcd/settings.js';
+import { issuedPair, localAddressOf, trustOf, trustPath, urlOf } from '../etcd/settings.js';
 import type { Facts, Guest } from '../observe/facts.js';
 import { emptyKit, type Kit } from '../observe/kit.js';
 import { guestId } from '../observe/record.js';
@@ -11,11 +11,10 @@ import { stamped } from '../runtimes/stamp.js';
 import type { SideName } from '../spec/types.js';
 import { clientSigner, serverAuthorities } from './authority.js';
 import { issueStep, namesOf } from './certificates.js';
+import { endpointsOf, prevailing, shownIssuer } from './front.js';
 import { accountOf } from './launch.js';
 import { environmentOf, type Reach } from './profile.js';
 import type { Step } from './step.js';
-import { currentStance } from './tls.js';
-import { absentMembers, isDeclared, votingNodes } from './view.js';
 
 /** What a client or proxy needs in order to use the cluster as it is now. */
 export interface Outfit {
@@ -23,37 +22,6 @@ export interface Outfit {
   certificates: Step[];
   /** For a client: how etcdctl finds the cluster. */
   reach?: Reach;
-}
-
-/** The side that most members show, and the members that show one like it. They differ only half way through a change. */
-function prevailing(facts: Facts, side: SideName): { model: Side; alike: Settings[] } | undefined {
-  const voters = votingNodes(facts);
-  const staying = voters.some(isDeclared) ? voters.filter(isDeclared) : voters;
-  const settings = staying.flatMap((node) => node.settings ?? []);
-  const groups = [...groupBy(settings, (own) => `${own[side].secure} ${own[side].tls.mode}`).values()];
-  const [alike] = groups.sort((a, b) => b.length - a.length);
-  return alike?.[0] && { model: alike[0][side], alike };
-}
-
-/** A member that is out of reach stays on the list, or each of its absences would restart every proxy. */
-export function endpointsOf(facts: Facts): ProxySettings['members'] {
-  const { alike = [] } = prevailing(facts, 'client') ?? {};
-  const away = absentMembers(facts).flatMap(({ declared }) => declared ?? []);
-  const like = (
-    own: { address: string; port: number },
-    side: SideName,
-  ): ProxySettings['members'][number]['client'] => ({
-    address: own.address,
-    port: own.port,
-    secure: alike[0]?.[side].secure ?? false,
-  });
-  return [
-    ...alike.map(({ client, peer }) => ({
-      client: like(client, 'client'),
-      peer: { ...like(peer, 'peer'), secure: peer.secure },
-    })),
-    ...away.map(({ client, peer }) => ({ client: like(client, 'client'), peer: like(peer, 'peer') })),
-  ].sort((a, b) => urlOf(a.client).localeCompare(urlOf(b.client)));
 }
 
 /** The kit that is recorded before anything is put on a guest's host, so that it can be cleaned up. */
@@ -151,11 +119,4 @@ function credentialsOf(facts: Facts, guest: Guest, side: SideName): Credentials 
   const commonName = side === 'peer' ? PEER_NAME : member.mode ? '' : member.name;
   const request = { path: pair.cert, origin: { issuer }, commonName, names: member.mode ? namesOf(guest, side) : [] };
   return { tls, bundles, certificates: issueStep(facts, guest, { ...request, reader: accountOf(member) }) };
-}
-
-/** A proxy's clients trust what the members' clients do, so it changes its CA when they do. */
-function shownIssuer(facts: Facts, side: SideName): string | undefined {
-  const origins = votingNodes(facts).flatMap((node) => currentStance(facts, node, side)?.origin ?? []);
-  const issuers = origins.flatMap((origin) => ('issuer' in origin ? [origin.issuer] : []));
-  return issuers.find((id) => id !== facts.pki.stored?.retiring) ?? issuers[0];
 }

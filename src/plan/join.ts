@@ -7,19 +7,9 @@ import { runtimeOf } from '../runtimes/index.js';
 import type { Spec } from '../spec/types.js';
 import { firstSettings, firstStart, makeReady } from './create.js';
 import { prerequisites, runsWith, settingsOf, startStep } from './launch.js';
+import { fitsAmong, openStations, type Station, stancesAt } from './stations.js';
 import type { Change, Step } from './step.js';
-import {
-  bySide,
-  currentStance,
-  currentStances,
-  fitsAmong,
-  openStations,
-  type Stance,
-  type Stances,
-  type Station,
-  stancesAt,
-  targetStance,
-} from './tls.js';
+import { bySide, currentStance, currentStances, type Stance, type Stances, targetStance } from './tls.js';
 import { runningVersion, whyNotThisVersion } from './upgrade.js';
 import {
   type DeclaredNode,

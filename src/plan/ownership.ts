@@ -3,7 +3,8 @@ import { identityOf, isExpelled, newestRoster } from '../observe/cluster.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { checkDescribed } from './adopt.js';
-import { declaredNodes, hasQuorum, machineOf } from './view.js';
+import { checkNothingUnfinished } from './disaster.js';
+import { declaredNodes, machineOf } from './view.js';
 
 /** The cluster and member that etcd's default settings always produce. */
 const STOCK_CLUSTER = 'cdf818194e3a8c32';
@@ -22,19 +23,6 @@ export function checkOwnership(spec: Spec, facts: Facts): void {
     }
     checkData(spec, facts, node);
   }
-}
-
-/** Until it has stopped the members, a restore has changed nothing that matters, and can simply be dropped. */
-export function checkNoRestore(facts: Facts): void {
-  const passed = newestRoster(facts.machines)?.restore;
-  const intents = facts.nodes.flatMap(({ record }) => record?.restoring ?? []);
-  const intent = intents.find(({ token }) => token === passed || !facts.cluster);
-  if (!intent || hasQuorum(facts)) return;
-  throw refusal(
-    'restoring',
-    `a restore of the snapshot ${intent.sha256.slice(0, 12)} was begun and not finished`,
-    'Run the same `quorate snapshot restore` again, or one with another snapshot.',
-  );
 }
 
 export function checkData(spec: Spec, facts: Facts, node: Node): void {
@@ -58,17 +46,6 @@ export function checkData(spec: Spec, facts: Facts, node: Node): void {
     'foreign-data',
     `${where} holds ${what}${stock}`,
     `Move the directory away, or give ${node.name} another dataDir.${found && !facts.cluster ? adoption : ''}`,
-  );
-}
-
-export function checkNothingUnfinished(_: Spec, facts: Facts): void {
-  checkNoRestore(facts);
-  const { member } = newestRoster(facts.machines)?.recovering ?? {};
-  if (member === undefined || hasQuorum(facts)) return;
-  throw refusal(
-    'recovering',
-    `a recovery from ${member} was begun and not finished`,
-    `Run \`quorate recover --from ${member}\` again, with the same --lost, or recover from another survivor.`,
   );
 }
 

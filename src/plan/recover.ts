@@ -5,13 +5,14 @@ import { newestRoster } from '../observe/cluster.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { checkAllOurs } from './adopt.js';
-import { commitWorkingSettings, idsOf, keepRoster, rosterExpelling, storeRoster } from './bookkeeping.js';
+import { commitWorkingSettings } from './bookkeeping.js';
 import { renewCertificates } from './certificates.js';
 import { stopAll } from './control.js';
+import { checkLost, checkNoRestore } from './disaster.js';
 import { lastWorking, startStep } from './launch.js';
-import { checkNoRestore, checkOwnership } from './ownership.js';
+import { checkOwnership } from './ownership.js';
 import { quorumOf } from './quorum.js';
-import { checkLost } from './restore.js';
+import { idsOf, keepRoster, rosterExpelling, storeRoster } from './roster.js';
 import { type Change, type Intent, together } from './step.js';
 import { entriesOf, entryOf, hasQuorum, onNode, votersOf, votingNodes, waitFor } from './view.js';
 

@@ -19,8 +19,9 @@ import {
   startStep,
 } from './launch.js';
 import { quorumOf } from './quorum.js';
+import { concernsPeers, cutOff, nextStation, stancesAt } from './stations.js';
 import type { Change, Step } from './step.js';
-import { concernsPeers, cutOff, nextStation, type Stances, stancesAt } from './tls.js';
+import type { Stances } from './tls.js';
 import { runningVersion } from './upgrade.js';
 import {
   type DeclaredNode,

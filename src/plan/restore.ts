@@ -1,4 +1,4 @@
-import { listed, same } from '../data.js';
+import { same } from '../data.js';
 import { refusal } from '../errors.js';
 import { type Bootstrap, NEW_CA, urlOf } from '../etcd/settings.js';
 import type { Snapshot } from '../etcd/snapshot-file.js';
@@ -11,17 +11,20 @@ import type { Spec } from '../spec/types.js';
 import { checkAllOurs } from './adopt.js';
 import { storeEverywhere, wantsStoredCa } from './authority.js';
 import { scheduleBackups } from './backups.js';
-import { commitWorkingSettings, idsOf, keepRoster, rosterExpelling, storeRoster } from './bookkeeping.js';
+import { commitWorkingSettings } from './bookkeeping.js';
 import { certify } from './certificates.js';
 import { stopAll } from './control.js';
 import { firstSettings } from './create.js';
+import { checkLost } from './disaster.js';
 import { checkTenants } from './fitness.js';
-import { equipGuests, equipTools } from './kits.js';
+import { equipGuests } from './kits.js';
 import { prerequisites, startStep } from './launch.js';
 import { checkData } from './ownership.js';
+import { idsOf, keepRoster, rosterExpelling, storeRoster } from './roster.js';
+import { stancesAt } from './stations.js';
 import { type Change, changeOf, type Intent, type Planner, type Step, together } from './step.js';
-import { stancesAt } from './tls.js';
-import { absentMembers, type DeclaredNode, declaredNodes, entriesOf, onNode, waitFor } from './view.js';
+import { equipTools } from './tools.js';
+import { type DeclaredNode, declaredNodes, entriesOf, onNode, waitFor } from './view.js';
 
 export interface Restoration {
   snapshot: Snapshot;
@@ -149,19 +152,6 @@ function unseenRevision({ now, nodes }: Facts): number {
   // For an operator whose clock is behind.
   const seen = nodes.map(({ status }) => (status?.revision ?? 0) + 100 * WRITES_PER_MILLISECOND);
   return Math.max((now - Date.UTC(2026, 0)) * WRITES_PER_MILLISECOND, ...seen);
-}
-
-/** A member that is only out of reach may still be serving, so the operator has to say that it is lost. */
-export function checkLost(facts: Facts, lost: string[]): void {
-  const unaccounted = absentMembers(facts).filter(({ member }) => !lost.includes(member));
-  const [first] = unaccounted;
-  if (!first) return;
-  const names = unaccounted.map(({ member }) => member);
-  throw refusal(
-    'unreachable',
-    `${listed(names)} may still be running: ${first.message}`,
-    `Bring the hosts back, or make sure that they are off and pass --lost ${names.join(' ')}.`,
-  );
 }
 
 function checkSigner(spec: Spec, { pki }: Facts, signer: string | undefined): void {

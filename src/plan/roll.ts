@@ -7,8 +7,9 @@ import { whyNotTakeOver } from './adopt.js';
 import { certify } from './certificates.js';
 import { inTheWay, joinerStances, joiners } from './join.js';
 import { announce, prerequisites, rollback, runsWith, settingsOf, startStep } from './launch.js';
+import { concernsPeers, cutOff, nextStation, stancesAt } from './stations.js';
 import { type Change, changeOf, type Step } from './step.js';
-import { bySide, concernsPeers, currentStances, cutOff, nextStation, type Stances, stancesAt } from './tls.js';
+import { bySide, currentStances, type Stances } from './tls.js';
 import { runningVersion, whyNotThisVersion, whyNotUpgrade } from './upgrade.js';
 import {
   type DeclaredNode,

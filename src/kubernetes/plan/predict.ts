@@ -2,10 +2,9 @@ import type { Facts } from '../../observe/facts.js';
 import type { Leaf } from '../../pki/certificate.js';
 import { DAY } from '../../time.js';
 import type { Api, KubeFacts, KubeNode, NodeObject } from '../facts.js';
-import type { NodeRecord } from '../record.js';
 import type { ControlSettings, Published } from '../settings.js';
 import type { KubeStep, OnSite } from './step.js';
-import { nodeAt } from './view.js';
+import { nodeAt, recordOf } from './view.js';
 
 export function predictKubernetes(facts: Facts, step: KubeStep): Facts {
   return { ...facts, kubernetes: facts.kubernetes && after(facts.kubernetes, step, facts.now) };
@@ -102,10 +101,6 @@ function after(kube: KubeFacts, step: KubeStep, now: number): KubeFacts {
     case 'wait-nodes':
       return kube;
   }
-}
-
-export function recordOf({ record, declared, name }: KubeNode): NodeRecord {
-  return record ?? { name, role: declared?.role ?? 'worker', packages: [] };
 }
 
 function serving(kube: KubeFacts, step: OnSite, control: ControlSettings, certificate?: Leaf): KubeFacts {

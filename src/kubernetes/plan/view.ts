@@ -96,3 +96,7 @@ export function inApi({ name, site }: KubeNode): InApi {
 export function onSite(node: KubeNode): OnSite {
   return { ...inApi(node), machine: node.site.id };
 }
+
+export function recordOf({ record, declared, name }: KubeNode): NodeRecord {
+  return record ?? { name, role: declared?.role ?? 'worker', packages: [] };
+}

@@ -1,7 +1,7 @@
 import { same, union } from '../../data.js';
 import { trustOf, urlOf } from '../../etcd/settings.js';
 import { clientSigner, serverAuthorities } from '../../plan/authority.js';
-import { endpointsOf } from '../../plan/guests.js';
+import { endpointsOf } from '../../plan/front.js';
 import { targetStance } from '../../plan/tls.js';
 import { declaredNodes, votingNodes } from '../../plan/view.js';
 import { COMPONENTS, type Component } from '../../spec/kubernetes/types.js';

@@ -1,18 +1,15 @@
 import type { Context } from '../../apply/steps/context.js';
 import { same } from '../../data.js';
-import { failure, messageOf, QuorateError } from '../../errors.js';
+import { failure } from '../../errors.js';
 import { lines, type Script, sh } from '../../host/shell.js';
 import type { StepOf } from '../../plan/step.js';
-import type { JsonObject } from '../../spec/kubernetes/types.js';
-import { MINUTE, retry, SECOND } from '../../time.js';
+import { MINUTE, SECOND } from '../../time.js';
 import { initConfiguration } from '../kubeadm-config.js';
-import type { Manifest } from '../manifests.js';
 import { ADMIN_CONF } from '../paths.js';
 import { controlVersions, joinedNodes, objectOf } from '../plan/view.js';
 import type { ClusterSettings, ProxySettings } from '../settings.js';
-import { apiOf, kubeOf, LONG, publishing, type Workbench } from './context.js';
+import { apiOf, kubeOf, LONG, publishing, registrationOf, type Workbench } from './context.js';
 import { awaitCalm } from './gate.js';
-import { registrationOf } from './join.js';
 import { orBack } from './rollback.js';
 
 /** kube-proxy has no probe: one that has lived this long has accepted its settings. */
@@ -110,55 +107,4 @@ async function replaceProxy(api: Workbench, node: string): Promise<void> {
       ? undefined
       : `kube-proxy on ${node} is not running`;
   }, 'See its pod in kube-system.');
-}
-
-/** What others need to exist first. */
-const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition'];
-
-export async function applyManifests({ addon, digest }: StepOf<'apply-manifests'>, context: Context): Promise<void> {
-  const api = apiOf(context);
-  const manifests = (await context.addons?.get(addon)) ?? [];
-  const part = (wanted: boolean): Manifest[] =>
-    manifests
-      .map(({ origin, objects }) => ({
-        origin,
-        objects: objects.filter(({ kind }) => FOUNDATIONS.includes(String(kind)) === wanted),
-      }))
-      .filter(({ objects }) => objects.length > 0);
-  await api.run('note what is being applied', publishing({ [addon]: `${digest} unfinished` }));
-  for (const { origin, objects } of [...part(true), ...part(false)]) {
-    // A new kind takes a moment to be served, and a webhook to be started.
-    const passing = (error: unknown): boolean =>
-      /no matches for kind|failed calling webhook|serviceaccount .* not found/.test(messageOf(error));
-    await retry(() => apply(api, origin, objects), { forMs: 2 * MINUTE, everyMs: 2 * SECOND, when: passing });
-  }
-  await api.run('record what was applied', publishing({ [addon]: digest }));
-}
-
-export async function releaseNetwork(_: unknown, context: Context): Promise<void> {
-  await apiOf(context).run('forget the network', publishing({ network: '' }));
-}
-
-async function apply(api: Workbench, origin: string, items: JsonObject[]): Promise<void> {
-  const script = sh`kubectl apply --server-side --force-conflicts --field-manager quorate -f - >/dev/null`;
-  await api
-    .feed(`apply ${origin}`, script, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }), 10 * MINUTE)
-    .catch((error: unknown) => {
-      throw error instanceof QuorateError
-        ? failure(error.code, withoutSecrets(error.message, items), error.hint)
-        : error;
-    });
-}
-
-/** The API quotes a value that it rejects. */
-function withoutSecrets(message: string, objects: JsonObject[]): string {
-  const secrets = objects.filter(({ kind }) => kind === 'Secret');
-  const values = secrets.flatMap(({ data, stringData }) => [
-    ...Object.values(data ?? {}),
-    ...Object.values(stringData ?? {}),
-  ]);
-  return values
-    .map(String)
-    .filter((value) => value.length > 3)
-    .reduce((text, value) => text.replaceAll(value, '(not shown)'), message);
 }

@@ -5,12 +5,13 @@ import { failure } from '../../errors.js';
 import { writeFile } from '../../host/files.js';
 import type { Host } from '../../host/host.js';
 import { lines, type Script, sh } from '../../host/shell.js';
+import { whyNotAllPresent } from '../../plan/view.js';
 import type { KubernetesSpec } from '../../spec/kubernetes/types.js';
 import { MINUTE } from '../../time.js';
 import type { KubeFacts, KubeNode, NodeObject } from '../facts.js';
+import type { Registration } from '../kubeadm-config.js';
 import { PRINT_NODES, parseNodes } from '../observe/api.js';
-import { recordOf } from '../plan/predict.js';
-import { isLeaver, nodeAt } from '../plan/view.js';
+import { isLeaver, nodeAt, recordOf } from '../plan/view.js';
 import { type NodeRecord, nodeRecordPath } from '../record.js';
 import type { ControlSettings, Published } from '../settings.js';
 import { CONFIG_MAP, defineKubeadm, defineKubectl } from '../tools.js';
@@ -109,4 +110,10 @@ export function publishing(published: Published): Script {
   const data = JSON.stringify({ data: Object.fromEntries(entries) });
   return sh`note() { printf %s ${data} | kubectl -n kube-system patch configmap ${CONFIG_MAP} --type merge --patch-file /dev/stdin >/dev/null; }
 note 2>/dev/null || { kubectl -n kube-system create configmap ${CONFIG_MAP} >/dev/null; note; }`;
+}
+
+export function registrationOf(context: Context, { name, declared }: KubeNode): Registration {
+  // kubeadm asks every member for its version, and a quorum is enough.
+  const unheard = whyNotAllPresent(context.facts) ? ['ExternalEtcdVersion'] : [];
+  return { name, taints: declared?.taints ?? [], ignore: [...specOf(context).ignorePreflightErrors, ...unheard] };
 }

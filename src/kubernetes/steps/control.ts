@@ -8,9 +8,8 @@ import { installPackages } from '../packages.js';
 import { CONTROL_SUM, ETCD_FOLDER, etcdTrustPath, HOME, manifestOf, PKI } from '../paths.js';
 import { objectOf } from '../plan/view.js';
 import type { ControlSettings } from '../settings.js';
-import { benchAt, kubeOf, LONG, specOf } from './context.js';
+import { benchAt, kubeOf, LONG, registrationOf, specOf } from './context.js';
 import { awaitPod, printPids, readPod } from './gate.js';
-import { registrationOf } from './join.js';
 import { placeKeys } from './keys.js';
 import { orBack } from './rollback.js';
 

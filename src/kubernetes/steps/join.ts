@@ -2,24 +2,17 @@ import type { Context } from '../../apply/steps/context.js';
 import { failure, QuorateError } from '../../errors.js';
 import { lines, type Script, sh } from '../../host/shell.js';
 import type { StepOf } from '../../plan/step.js';
-import { whyNotAllPresent } from '../../plan/view.js';
 import { COMPONENTS } from '../../spec/kubernetes/types.js';
 import type { KubeNode } from '../facts.js';
-import { discoveryConfiguration, initConfiguration, joinConfiguration, type Registration } from '../kubeadm-config.js';
+import { discoveryConfiguration, initConfiguration, joinConfiguration } from '../kubeadm-config.js';
 import { ADMIN_CONF, CONTROL_SUM } from '../paths.js';
 import { objectOf } from '../plan/view.js';
 import { type ControlSettings, PROGRAMS } from '../settings.js';
 import { CONFIG_MAP } from '../tools.js';
-import { apiOf, benchAt, kubeOf, LONG, publishing, specOf, type Workbench } from './context.js';
+import { apiOf, benchAt, kubeOf, LONG, publishing, registrationOf, type Workbench } from './context.js';
 import { awaitPod, lastWords, readPod } from './gate.js';
 import { placeKeys } from './keys.js';
-import { CLEAR_NODE } from './node.js';
-
-export function registrationOf(context: Context, { name, declared }: KubeNode): Registration {
-  // kubeadm asks every member for its version, and a quorum is enough.
-  const unheard = whyNotAllPresent(context.facts) ? ['ExternalEtcdVersion'] : [];
-  return { name, taints: declared?.taints ?? [], ignore: [...specOf(context).ignorePreflightErrors, ...unheard] };
-}
+import { CLEAR_NODE } from './reset.js';
 
 function startAfresh({ used }: KubeNode): Script {
   return used ? CLEAR_NODE : sh`systemctl stop kubelet`;

@@ -1,12 +1,14 @@
 import type { Performers } from '../../apply/steps/context.js';
 import type { KubeStep } from '../plan/step.js';
-import { applyManifests, configureProxy, publishSettings, releaseNetwork } from './cluster.js';
+import { configureProxy, publishSettings } from './cluster.js';
 import { configureControlPlane, reviveControlPlane, upgradeControlPlane } from './control.js';
 import { awaitNodes } from './gate.js';
 import { initNode, joinNode } from './join.js';
 import { issueEtcdCertificate, storeKeys } from './keys.js';
-import { configureNode, resetNode, routePods } from './node.js';
+import { applyManifests, releaseNetwork } from './manifests.js';
+import { configureNode, routePods } from './node.js';
 import { deleteNode, drainNode, labelNode, uncordonNode } from './objects.js';
+import { resetNode } from './reset.js';
 
 export const KUBERNETES_PERFORMERS: Performers<KubeStep['action']> = {
   'store-kubernetes-ca': storeKeys,

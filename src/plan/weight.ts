@@ -1,0 +1,64 @@
+import { minorOf } from '../etcd/version.js';
+import { identityOf } from '../observe/cluster.js';
+import type { Facts } from '../observe/facts.js';
+import { installedKit } from './kits.js';
+import type { Step } from './step.js';
+import { runningVersion } from './upgrade.js';
+import { entryAt, entryOf, machineOf, nodeById, nodeOf, votersOf } from './view.js';
+
+export function isDisruptive(step: Step, facts: Facts): boolean {
+  switch (step.action) {
+    case 'restart':
+    case 'stop':
+    case 'defragment':
+    case 'uninstall': {
+      const node = nodeById(facts, step.node);
+      return node.process !== undefined && entryOf(facts, node)?.learner === false;
+    }
+    case 'remove-member': {
+      const entry = entryAt(facts, step.peerUrl);
+      return entry?.started === true && !entry.learner;
+    }
+    case 'add-member':
+      return !step.learner;
+    case 'equip':
+      return step.restart && (installedKit(machineOf(facts, step), step.kit.id)?.state ?? 'down') !== 'down';
+    default:
+      return false;
+  }
+}
+
+export function isIrreversible(step: Step, facts: Facts): boolean {
+  switch (step.action) {
+    case 'delete-data':
+    case 'swap-data':
+    case 'force-cluster':
+    case 'compact':
+      return true;
+    case 'release-host':
+      return step.forget && machineOf(facts, step).authority !== undefined && !facts.nodes.some(identityOf);
+    case 'store-ca': {
+      const { signer, retiring } = machineOf(facts, step).authority ?? {};
+      const kept = [step.authority?.signer, step.authority?.retiring];
+      return step.authority !== undefined && [signer, retiring].some((id) => id !== undefined && !kept.includes(id));
+    }
+    case 'start':
+    case 'restart': {
+      // Once the last member is on a new minor, the cluster's version rises and the old binaries refuse its data.
+      const behind = votersOf(facts)
+        .map((entry) => nodeOf(facts, entry))
+        .filter(
+          (node) =>
+            !node || minorOf(runningVersion(node) ?? facts.cluster?.version ?? '') < minorOf(step.settings.version),
+        );
+      return behind.length === 1 && behind[0]?.id === step.node;
+    }
+    default:
+      return false;
+  }
+}
+
+export function adopts(step: Step, facts: Facts): boolean {
+  const claims = step.action === 'prepare' || step.action === 'start' || step.action === 'restart';
+  return claims && nodeById(facts, step.node).foreign !== undefined;
+}
