@@ -25,9 +25,13 @@ async function onEtcd(work: () => Promise<unknown>) {
 
 test('create Kubernetes', { timeout: 1_800_000 }, async () => {
   const script = () =>
-    output(join(import.meta.dirname, 'kubernetes.sh'), [NEWER, REGISTRY, ...[1, 2, 3].map((i) => lab.address(i))]);
+    output(join(import.meta.dirname, 'script/kubernetes.sh'), [
+      NEWER,
+      REGISTRY,
+      ...[1, 2, 3].map((i) => lab.address(i)),
+    ]);
   await compare(
-    'create Kubernetes',
+    'kubernetes',
     () => onEtcd(script),
     () => onEtcd(() => cluster.apply(file)),
   );

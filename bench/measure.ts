@@ -1,4 +1,27 @@
-export const ROUNDS = Number(process.env.ROUNDS ?? 5);
+import { appendFileSync, readFileSync } from 'node:fs';
+import { output, type Result } from '../test/support/run.js';
+import type { Workspace } from '../test/support/workspace.js';
+
+export type Side = 'baseline' | 'quorate' | 'ansible';
+
+interface Options {
+  jobs: string[];
+  sides: Side[];
+  rounds: number;
+  /** The file in which scripts/bench.mjs collects the samples. */
+  samples: string;
+}
+
+if (!process.env.QUORATE_BENCH) throw new Error('Start the benchmark with npm run bench');
+export const options: Options = JSON.parse(process.env.QUORATE_BENCH);
+
+export const wanted = (job: string) => options.jobs.includes(job);
+
+/** Adds a sample to one of the rows that table.mjs lists. */
+export function record(row: string, side: Side, value: number) {
+  appendFileSync(options.samples, `${JSON.stringify({ row, side, value })}\n`);
+  process.stdout.write(`${row}, ${side}: ${Number(value.toFixed(3))}\n`);
+}
 
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
@@ -6,18 +29,27 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - start) / 1000;
 }
 
-export function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
+/** Runs the two in turn, so that both meet the same machine. */
+export async function compare(row: string, baseline: () => Promise<number>, quorate: () => Promise<number>) {
+  for (let round = 0; round < options.rounds; round++) {
+    record(row, 'baseline', await baseline());
+    record(row, 'quorate', await quorate());
+  }
 }
 
-/** Runs the two in turn, so that both meet the same machine, and prints their medians and the ratio. */
-export async function compare(job: string, baseline: () => Promise<number>, quorate: () => Promise<number>) {
-  const times = [];
-  for (let round = 0; round < ROUNDS; round++) times.push([await baseline(), await quorate()]);
-  const [theirs, ours] = [0, 1].map((side) => median(times.map((pair) => pair[side])));
-  report(`${job}: baseline ${theirs.toFixed(2)} s, quorate ${ours.toFixed(2)} s, ratio ${(ours / theirs).toFixed(2)}`);
+export function logInToAll(addresses: string[]) {
+  return output('sh', [
+    '-c',
+    'for a; do ssh "root@$a" true & all="$all $!"; done; for p in $all; do wait $p || exit; done',
+    'sh',
+    ...addresses,
+  ]);
 }
 
-export function report(line: string) {
-  process.stdout.write(`${line}\n`);
+/** Runs a command, and adds the most memory that Quorate's process held, as it reports on its way out. */
+export async function withPeak(workspace: Workspace, ...args: string[]): Promise<Result & { peakMb: number }> {
+  const hook = `process.on('exit', () => require('fs').writeFileSync('peak', String(process.resourceUsage().maxRSS)))`;
+  workspace.env.NODE_OPTIONS = `--require=${workspace.write(hook, 'peak.cjs')}`;
+  const result = await workspace.ok(...args).finally(() => delete workspace.env.NODE_OPTIONS);
+  return { ...result, peakMb: (Number(readFileSync(workspace.path('peak'), 'utf8')) * 1024) / 1e6 };
 }

@@ -58,6 +58,10 @@ export function needLab() {
   );
 }
 
+export function needLabAndAnsible() {
+  return needLab() ?? needPrograms({ 'ansible-playbook': 'ansible-core' });
+}
+
 export function needKubernetes() {
   if (!onPath('micromamba')) return "Kubernetes' programs come from conda-forge, and micromamba is not on PATH";
   return (

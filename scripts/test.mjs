@@ -5,7 +5,7 @@ import { join, relative } from 'node:path';
 import { onPath, run, tool } from './commands.mjs';
 import { installDependencies } from './dependencies.mjs';
 import { ROOT } from './paths.mjs';
-import { needEtcdAndGit, needEtcdAndLegacyTools, needKubernetes, needLab } from './requirements.mjs';
+import { needEtcdAndGit, needEtcdAndLegacyTools, needKubernetes, needLab, needLabAndAnsible } from './requirements.mjs';
 
 const CHECKS = {
   lint: () => run(tool('biome'), ['check', '--error-on-warnings', '.']),
@@ -17,7 +17,7 @@ const SUITES = {
   hosts: needLab,
   kubernetes: needKubernetes,
   package: needEtcdAndGit,
-  bench: needKubernetes,
+  bench: () => (vitestArgs.includes('bench/kubernetes.bench.ts') ? needKubernetes() : undefined) ?? needLabAndAnsible(),
   chaos: needLab,
 };
 const NAMES = [...Object.keys(CHECKS), ...Object.keys(SUITES)];

@@ -1,0 +1,66 @@
+// Turns the samples into tables of medians.
+const DECIMALS = { s: 2, ms: 0, MB: 0 };
+const COMMANDS = { status: 'status', plan: 'plan', noop: 'apply, no change', create: 'create', roll: 'roll' };
+
+/** A row's name in the samples, its title, its unit, and its target: a ratio, or a limit where it has no baseline. */
+const ROWS = [
+  ['create', 'Create three members', 's', 1.5],
+  ['noop', 'Apply with nothing to change', 's', 2.5],
+  ['roll', 'Roll a settings change', 's', 1.5],
+  ['pause', 'Longest write pause in it', 'ms', 1.5],
+  ['grow', 'Grow from 3 to 5', 's', 1.2],
+  ['plan-5', 'Plan on 5 hosts', 's'],
+  ['plan-20', 'Plan on 20 hosts', 's'],
+  ['plan-50', 'Plan on 50 hosts', 's', 2],
+  ['memory-5', 'Peak memory, 5 hosts', 'MB'],
+  ['memory-20', 'Peak memory, 20 hosts', 'MB'],
+  ['memory-50', 'Peak memory, 50 hosts', 'MB', 200],
+  ['validate', 'validate', 's', 3],
+  ['--help', '--help', 's', 3],
+  ...Object.entries(COMMANDS).map(([name, title]) => [`far-${name}`, `50 ms away: ${title}`, 's']),
+  ['snapshot', 'Save a snapshot', 's'],
+  ['snapshot-size', 'Its size', 'MB'],
+  ['memory-save', 'Peak memory to save it', 'MB'],
+  ['memory-restore', 'Peak memory to restore it', 'MB'],
+  ['kubernetes', 'Create Kubernetes', 's'],
+];
+
+export function tables(samples) {
+  const median = (row, side) => medianOf(samples.filter((each) => each.row === row && each.side === side));
+
+  const figures = ROWS.flatMap(([row, title, unit, target]) => {
+    const [baseline, quorate, ansible] = ['baseline', 'quorate', 'ansible'].map((side) => median(row, side));
+    if (quorate === undefined) return [];
+    const show = (value) => (value === undefined ? '' : `${value.toFixed(DECIMALS[unit])} ${unit}`);
+    const ratio = baseline === undefined ? undefined : quorate / baseline;
+    const goal = target
+      ? `${ratio ? target.toFixed(1) : show(target)} ${(ratio ?? quorate) <= target ? 'met' : 'missed'}`
+      : '';
+    return [[title, show(baseline), show(quorate), ratio?.toFixed(2) ?? '', goal, show(ansible)]];
+  });
+
+  const counts = Object.entries(COMMANDS).flatMap(([name, title]) => {
+    if (median(`trips-${name}`, 'quorate') === undefined) return [];
+    const both = (what) => ['baseline', 'quorate'].map((side) => median(`${what}-${name}`, side)).join(' / ');
+    return [[title, ...['connections', 'trips', 'host-trips'].map(both)]];
+  });
+
+  return [
+    layOut(['Job', 'Baseline', 'Quorate', 'Ratio', 'Target', 'Ansible'], figures),
+    layOut(['Baseline / Quorate', 'SSH connections', 'Round trips', 'To the busiest host'], counts),
+  ].join('');
+}
+
+function medianOf(samples) {
+  if (samples.length === 0) return undefined;
+  const values = samples.map(({ value }) => value).sort((a, b) => a - b);
+  const middle = (values.length - 1) / 2;
+  return (values[Math.floor(middle)] + values[Math.ceil(middle)]) / 2;
+}
+
+function layOut(head, rows) {
+  if (rows.length === 0) return '';
+  const widths = head.map((title, column) => Math.max(title.length, ...rows.map((row) => row[column].length)));
+  const line = (row) => row.map((cell, column) => cell[column === 0 ? 'padEnd' : 'padStart'](widths[column]));
+  return `\n${[head, ...rows].map((row) => `${line(row).join('  ').trimEnd()}\n`).join('')}`;
+}
