@@ -1,7 +1,6 @@
 import { uniqueBy } from '../data.js';
 import type { Endpoint } from '../etcd/dial.js';
 import { HostPool } from '../host/pool.js';
-import type { Usage } from '../host/transport.js';
 import { Addons } from '../kubernetes/addons.js';
 import type { KubeFacts } from '../kubernetes/facts.js';
 import { KeyLocker } from '../kubernetes/keys.js';
@@ -24,7 +23,6 @@ import type { Note, World } from './world.js';
 
 /** The file's hosts, and etcd on them, for the length of one command. */
 export class RealWorld implements World {
-  readonly hosts: HostPool;
   readonly keyring = new Keyring();
   readonly locker = new KeyLocker();
   readonly observer: Observer;
@@ -36,16 +34,15 @@ export class RealWorld implements World {
 
   private constructor(
     private readonly spec: Spec,
-    usage: Usage,
+    readonly hosts: HostPool,
   ) {
-    this.hosts = new HostPool(usage);
     this.held = new Lock(this.hosts);
     this.observer = new Observer(spec, this.hosts, this.keyring);
     this.addons = spec.kubernetes && new Addons(spec.kubernetes);
   }
 
-  static async use<T>(spec: Spec, work: (world: RealWorld) => Promise<T>, usage: Usage = {}): Promise<T> {
-    const world = new RealWorld(spec, usage);
+  static async use<T>(spec: Spec, work: (world: RealWorld) => Promise<T>, hosts = new HostPool()): Promise<T> {
+    const world = new RealWorld(spec, hosts);
     try {
       return await work(world);
     } finally {

@@ -1,9 +1,10 @@
 import { carryOut } from '../apply/command.js';
 import type { Progress } from '../apply/events.js';
-import type { ApplyOptions } from '../apply/options.js';
+import type { ApplyOptions, ApplyResult } from '../apply/options.js';
 import { RealWorld } from '../apply/real-world.js';
 import { counted, union } from '../data.js';
 import { failure } from '../errors.js';
+import type { HostPool } from '../host/pool.js';
 import type { Intent } from '../plan/step.js';
 import type { BlockedStep, Plan } from '../plan/types.js';
 import type { Spec } from '../spec/types.js';
@@ -19,7 +20,7 @@ export async function execute(
   globals: Globals,
   spec: Spec,
   intend: (world: RealWorld) => Intent | Promise<Intent>,
-  options: ApplyOptions = {},
+  { hosts, ...options }: ApplyOptions & { hosts?: HostPool } = {},
 ): Promise<void> {
   const view = new ProgressView();
   const interrupted = new AbortController();
@@ -30,9 +31,8 @@ export async function execute(
     view.show(event);
   };
   const settings = { ...options, onEvent, signal: interrupted.signal, confirm: globals.yes ? undefined : askToGoOn };
-  const result = await RealWorld.use(spec, async (world) =>
-    carryOut(world, spec, await intend(world), settings),
-  ).finally(() => view.close());
+  const work = async (world: RealWorld): Promise<ApplyResult> => carryOut(world, spec, await intend(world), settings);
+  const result = await RealWorld.use(spec, work, hosts).finally(() => view.close());
   if (!globals.json && result.changed && result.blocked.length === 0)
     print(painterFor(process.stdout)('green', 'Done.'));
   conclude(globals, result);

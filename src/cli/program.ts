@@ -80,7 +80,7 @@ function addChanging(program: Program): void {
   command(program, 'plan', 'show what apply would do', 'quorate plan', 'quorate plan --check --json')
     .option('--check', 'exit with 4 if there are changes')
     .addOption(allowOption())
-    .action(async (options) => (await change()).plan(program.opts(), options));
+    .action(async (options) => (await import('./commands/converge.js')).plan(program.opts(), options));
   command(
     program,
     'apply',
@@ -90,7 +90,7 @@ function addChanging(program: Program): void {
   )
     .option('--expect <digest>', 'go ahead only if the plan still has this digest')
     .addOption(allowOption())
-    .action(async (options) => (await change()).apply(program.opts(), options));
+    .action(async (options) => (await import('./commands/converge.js')).apply(program.opts(), options));
   for (const [name, description] of [
     ['restart', 'restart members, one at a time'],
     ['stop', 'stop members until start or the next apply'],

@@ -2,7 +2,13 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import type { Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { type ConnectionOptions, checkServerIdentity, connect } from 'node:tls';
+import {
+  type ConnectionOptions,
+  checkServerIdentity,
+  connect,
+  createSecureContext,
+  type SecureContext,
+} from 'node:tls';
 import type { Host } from '../host/host.js';
 import { isIpAddress } from '../spec/address.js';
 import { within } from '../time.js';
@@ -16,17 +22,25 @@ export interface Endpoint {
   credentials: { ca?: string[]; cert?: string; key?: string };
 }
 
+/** Reading the keys costs more than a handshake. */
+const contexts = new WeakMap<Endpoint['credentials'], SecureContext>();
+
+function contextOf(credentials: Endpoint['credentials']): SecureContext {
+  const context = contexts.get(credentials) ?? createSecureContext({ ...credentials, allowPartialTrustChain: true });
+  contexts.set(credentials, context);
+  return context;
+}
+
 export async function dial(endpoint: Endpoint, protocol: 'h2' | 'http/1.1', timeoutMs: number): Promise<Socket> {
   const { host, side, credentials } = endpoint;
   const socket = await host.connect(localAddressOf(side), side.port);
   if (!side.secure) return socket;
   const options: ConnectionOptions = {
-    ...credentials,
+    secureContext: contextOf(credentials),
     socket,
     ALPNProtocols: [protocol],
     servername: isIpAddress(side.address) ? undefined : side.address,
     rejectUnauthorized: credentials.ca !== undefined,
-    allowPartialTrustChain: true,
     checkServerIdentity: (_, certificate) => checkServerIdentity(side.address, certificate),
   };
   const secured = connect(options).on('error', () => socket.destroy());

@@ -13,6 +13,10 @@ import { localTransport, type Transport, type Usage } from './transport.js';
 const MOST_SESSIONS = 6;
 
 export interface Connection extends Host {
+  /** Starts to log in. How that went shows at the first use. */
+  open(): void;
+  /** Starts what a later `connect` would have to wait for. */
+  expect(address: string, port: number): void;
   /** Connects and hangs up, so that `forwardingRefusal` can tell. Nothing need be listening. */
   knock(address: string, port: number): Promise<void>;
   /** Set once sshd has refused a `connect`, which looks to its caller like a closed port. */
@@ -23,16 +27,34 @@ export interface Connection extends Host {
 export function connect(spec: HostSpec, usage: Usage = {}): Connection {
   const elevation = elevationOf(spec);
   let link: Link | undefined;
+  let untried = false;
 
   function currentLink(): Link {
-    if (link?.first.ended) link.abandon();
-    if (!link || link.first.ended)
-      link = new Link(spec.name === 'localhost' ? localTransport() : sshTransport(spec, usage), elevation);
+    // A login that failed before its first use is reported, not repeated: that could lock the account.
+    if (link?.first.ended && !untried) {
+      link.abandon();
+      link = undefined;
+    }
+    untried = false;
+    link ??= new Link(spec.name === 'localhost' ? localTransport() : sshTransport(spec, usage), elevation);
     return link;
   }
 
   return {
     name: spec.name,
+    open(): void {
+      if (link) return;
+      currentLink();
+      untried = true;
+    },
+    expect(address: string, port: number): void {
+      if (!link) return;
+      const { first, transport } = link;
+      first
+        .ready()
+        .then(() => first.ended || transport.expect?.(address, port))
+        .catch(() => {});
+    },
     async run(script: Script, { purpose, input, timeoutMs = MINUTE }: RunOptions): Promise<string> {
       const used = currentLink();
       const reply = await used.run(script, input, timeoutMs).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import type { Readable } from 'node:stream';
+import type { Input } from './input.js';
 import type { Script } from './shell.js';
 
 /** What observing needs of a host. Nothing here changes it. */
@@ -14,8 +14,7 @@ export interface HostReader {
 export interface RunOptions {
   /** What the script does, for its error: "install etcd" gives "could not install etcd on db1: …". */
   purpose: string;
-  /** Standard input for the script. */
-  input?: { size: number; stream: Readable };
+  input?: Input;
   /** The default is a minute. */
   timeoutMs?: number;
 }

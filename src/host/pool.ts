@@ -15,6 +15,11 @@ export class HostPool {
     return host;
   }
 
+  /** Starts all the logins, or none if the settings of one are unusable. */
+  open(specs: HostSpec[]): void {
+    for (const host of specs.map((spec) => this.get(spec))) host.open();
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.hosts.values()].map((host) => host.close()));
   }

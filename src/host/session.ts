@@ -1,9 +1,9 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import type { Readable } from 'node:stream';
 import { failure } from '../errors.js';
 import { within } from '../time.js';
 import type { RunOptions } from './host.js';
+import { exactly, type Input } from './input.js';
 import { quote, type Script } from './shell.js';
 
 /** All that a login shell ever sees, so it may be fish or csh. `read` takes one line and leaves the rest unread. */
@@ -93,7 +93,7 @@ export class Session {
     const reply = this.nextReply();
     this.child.stdin.write(`${request}\n`);
     if (input) {
-      this.send(input.stream).catch((error: Error) => {
+      this.send(input).catch((error: Error) => {
         this.stderr += `\n${error.message}`;
         this.kill();
       });
@@ -101,8 +101,8 @@ export class Session {
     return reply;
   }
 
-  private async send(stream: Readable): Promise<void> {
-    for await (const chunk of stream) {
+  private async send(input: Input): Promise<void> {
+    for await (const chunk of exactly(input)) {
       if (this.ended) return;
       await new Promise((resolve) => this.child.stdin.write(chunk, resolve));
     }

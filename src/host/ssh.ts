@@ -43,22 +43,20 @@ export function sshTransport({ name, ssh }: HostSpec, { bulk }: Usage): Transpor
 
   if (bulk) login.push(...fastestCipherFirst(login, name));
 
-  async function forward(target: string): Promise<string> {
+  /** Gives the path of a local socket that leads to the port. */
+  function forward(address: string, port: number): Promise<string> {
+    const target = hostPort(address, port);
     const socket = join(folder, String(forwards.size));
-    await promisify(execFile)('ssh', [...shared, '-O', 'forward', '-L', `${socket}:${target}`, '--', name], {
-      timeout: 10_000,
-    });
-    return socket;
+    const request = [...shared, '-O', 'forward', '-L', `${socket}:${target}`, '--', name];
+    const opened = forwards.get(target) ?? promisify(execFile)('ssh', request, { timeout: 10_000 }).then(() => socket);
+    forwards.set(target, opened);
+    return opened;
   }
 
   return {
     spawnShell: (first) => spawnDetached('ssh', [...(first ? login : shared), '-T', '-x', '--', name, REMOTE_COMMAND]),
-    async dial(address, port) {
-      const target = hostPort(address, port);
-      const socket = forwards.get(target) ?? forward(target);
-      forwards.set(target, socket);
-      return openSocket({ path: await socket });
-    },
+    dial: async (address, port) => openSocket({ path: await forward(address, port) }),
+    expect: forward,
     log: () => (existsSync(logFile) ? readFileSync(logFile, 'utf8') : ''),
     dispose: () => rmSync(folder, { recursive: true, force: true }),
   };

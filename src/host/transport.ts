@@ -13,6 +13,8 @@ export interface Transport {
   /** Starts a shell running `BOOTSTRAP`. The first one carries the connection, and the others ride on it. */
   spawnShell(first: boolean): ChildProcessWithoutNullStreams;
   dial(address: string, port: number): Promise<Socket>;
+  /** Readies the way for `dial`, where that takes time. */
+  expect?(address: string, port: number): Promise<unknown>;
   /** What the transport itself has complained of. */
   log(): string;
   dispose(): void;

@@ -93,7 +93,11 @@ export class Observer {
 
   private async visit(host: HostSpec, members: MemberSpec[]): Promise<Survey | undefined> {
     if (this.failures.has(keyOf(host))) return undefined;
-    const reader = readerOf(this.hosts.get(host));
+    const connection = this.hosts.get(host);
+    const reader = readerOf(connection);
+    connection.open();
+    for (const { client } of members.filter((member) => !isGuest(member)))
+      connection.expect(localAddressOf(client), client.port);
     try {
       const found = await survey({ spec: this.spec, host, reader, keyring: this.keyring }, members);
       await this.checkTunnel(host, found);

@@ -22,7 +22,7 @@ export async function endpointOf(
 ): Promise<Endpoint> {
   if (side.tls.mode !== 'verified') return { host, side, credentials: {} };
   const admin = await keyring.adminFor(side.tls.trust, side.tls.clientAuth ? ownPair : undefined);
-  return { host, side, credentials: { ca: [keyring.bundle()], ...admin } };
+  return { host, side, credentials: keyring.credentialsWith(admin) };
 }
 
 /** Asks a running member how it is, and what it knows of the cluster. */

@@ -30,10 +30,25 @@ export async function createAuthority(commonName: string): Promise<KeyPair> {
   return pairOf(certificate, keys);
 }
 
-export async function issueLeaf(authority: KeyPair, { commonName, names, lifetime }: LeafRequest): Promise<KeyPair> {
-  const issuer = new x509.X509Certificate(authority.cert);
-  const [keys, signer] = await Promise.all([generateKeys(), importSigner(authority.key)]);
+/** Reading a CA costs as much as signing with it. */
+const issuers = new WeakMap<KeyPair, Promise<Issuer>>();
+
+interface Issuer {
+  issuer: x509.X509Certificate;
+  issuerKeyId?: string;
+  signer: { signingKey: CryptoKey; signingAlgorithm: Algorithm };
+}
+
+async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
+  const issuer = new x509.X509Certificate(cert);
   const issuerKeyId = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
+  return { issuer, issuerKeyId, signer: await importSigner(key) };
+}
+
+export async function issueLeaf(authority: KeyPair, { commonName, names, lifetime }: LeafRequest): Promise<KeyPair> {
+  const reading = issuers.get(authority) ?? readIssuer(authority);
+  issuers.set(authority, reading);
+  const [keys, { issuer, issuerKeyId, signer }] = await Promise.all([generateKeys(), reading]);
   // A member is a client too: of its peers, and of itself behind the JSON gateway.
   const usages = [x509.ExtendedKeyUsage.clientAuth, ...(names.length > 0 ? [x509.ExtendedKeyUsage.serverAuth] : [])];
   const alternatives = names.map((value): x509.JsonGeneralName => ({ type: isIpAddress(value) ? 'ip' : 'dns', value }));
@@ -78,7 +93,7 @@ const SIGNING_ALGORITHMS: Record<string, { name: string; namedCurve?: string; ha
   ed25519: { name: 'Ed25519' },
 };
 
-async function importSigner(pem: string): Promise<{ signingKey: CryptoKey; signingAlgorithm: Algorithm }> {
+async function importSigner(pem: string): Promise<Issuer['signer']> {
   const key = createPrivateKey(pem);
   const kind = key.asymmetricKeyDetails?.namedCurve ?? key.asymmetricKeyType ?? 'unknown';
   const signingAlgorithm = SIGNING_ALGORITHMS[kind];

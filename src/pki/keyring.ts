@@ -5,6 +5,8 @@ import { DAY } from '../time.js';
 import { describeLeaf, expiryOf, idOf, type KeyPair, type Leaf, parseCertificates } from './certificate.js';
 import { ADMIN_NAME, type LeafRequest } from './policy.js';
 
+type Credentials = Partial<KeyPair> & { ca: string[] };
+
 /** The certificates and keys that a run has come across. Facts and steps hold only their IDs, so they hold no secret. */
 export class Keyring {
   private readonly authorities = new Map<string, X509Certificate>();
@@ -12,6 +14,7 @@ export class Keyring {
   private readonly admins = new Map<string, KeyPair>();
   private readonly leaves = new Map<string, Leaf | undefined>();
   private readonly minted = new Map<string, Promise<KeyPair>>();
+  private readonly credentials = new Map<string, Credentials>();
   private created: Promise<string> | undefined;
 
   /** Learns the CAs in a PEM text, and gives their IDs. */
@@ -29,7 +32,7 @@ export class Keyring {
     const own = parseCertificates(cert)[0]?.toString() ?? '';
     const [id] = this.addAuthorities(own);
     if (!id) throw failure('ca-damaged', "the CA's certificate cannot be read", 'Restore it from another copy.');
-    this.signers.set(id, { cert: own, key });
+    if (this.signers.get(id)?.key !== key) this.signers.set(id, { cert: own, key });
     return id;
   }
 
@@ -51,6 +54,14 @@ export class Keyring {
   /** The given CAs as PEM, or all that are known. */
   bundle(ids: string[] = [...this.authorities.keys()]): string {
     return ids.map((id) => (this.authorities.get(id) ?? missing(`the certificate of CA ${id}`)).toString()).join('');
+  }
+
+  /** A pair together with all known CAs. While those stay the same, so does the object. */
+  credentialsWith(pair: Partial<KeyPair> = {}): Credentials {
+    const known = [pair.cert, pair.key, ...this.authorities.keys()].join();
+    const credentials = this.credentials.get(known) ?? { ca: [this.bundle()], ...pair };
+    this.credentials.set(known, credentials);
+    return credentials;
   }
 
   signer(id: string): KeyPair {

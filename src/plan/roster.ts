@@ -30,9 +30,7 @@ export function rosterOf(spec: Spec, facts: Facts): Roster {
       ...(newest?.hosts ?? []).filter((listing) => owesCleanUp(facts, listing)),
     ],
     nodes: listNodes(spec, facts),
-    entries: hasQuorum(facts)
-      ? [...entriesOf(facts)].sort((a, b) => a.id.localeCompare(b.id))
-      : (newest?.entries ?? []),
+    entries: hasQuorum(facts) ? [...entriesOf(facts)].sort((a, b) => (a.id < b.id ? -1 : 1)) : (newest?.entries ?? []),
   };
   const revision = newest?.revision ?? 0;
   return { revision: same(newest, { revision, ...content }) ? revision : revision + 1, ...content };

@@ -1,4 +1,3 @@
-import { Readable } from 'node:stream';
 import { failure, QuorateError } from '../errors.js';
 import type { Host, HostReader } from '../host/host.js';
 import type { Layout } from '../host/layout.js';
@@ -121,7 +120,7 @@ async function install(order: ImageOrder, offer: Offer, host: Host): Promise<voi
   const { size, chunks } = (await import('./image/export.js')).dockerArchive(found, offer.image.name);
   await host.run(order.images.load(offer.image.name), {
     purpose: `load the image ${offer.image.name}`,
-    input: { size, stream: Readable.from(chunks) },
+    input: { size, stream: chunks },
     timeoutMs: PUSH_TIMEOUT_MS,
   });
 }

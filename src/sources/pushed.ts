@@ -1,7 +1,6 @@
-import { createReadStream } from 'node:fs';
-import { Readable } from 'node:stream';
 import { failure, QuorateError } from '../errors.js';
 import type { Host } from '../host/host.js';
+import { fileInput } from '../host/input.js';
 import { sh } from '../host/shell.js';
 import type { SourceSpec } from '../spec/types.js';
 import { MINUTE } from '../time.js';
@@ -95,11 +94,6 @@ async function send({ name, path, size }: CachedProgram, { folder }: Staging, ho
     sh`
       cat >${file}
       [ $(wc -c <${file}) -eq ${size} ] || { echo 'the transfer was cut short' >&2; exit 1; }`,
-    { purpose: `copy ${name}`, input: { size, stream: Readable.from(contentOf(path)) }, timeoutMs: PUSH_TIMEOUT_MS },
+    { purpose: `copy ${name}`, input: fileInput(path, size), timeoutMs: PUSH_TIMEOUT_MS },
   );
-}
-
-/** Opens the file only when it is read, so that a host that cannot be reached leaves nothing open. */
-export async function* contentOf(path: string): AsyncGenerator<Buffer> {
-  yield* createReadStream(path, { highWaterMark: 1 << 20 });
 }

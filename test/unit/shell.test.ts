@@ -42,3 +42,13 @@ test('input that a failing script leaves unread is not taken for commands', asyn
   );
   expect(await host.run(sh`echo next`, { purpose })).toBe('next\n');
 });
+
+test.each([
+  ['longer', 4],
+  ['shorter', 4000],
+])('input that is %s than announced ends the shell, and reaches it as no command', async (_, size) => {
+  const trace = createWorkspace().path('ran');
+  const input = { size, stream: Readable.from([Buffer.from('data'), Buffer.from(`touch ${trace}\n`)]) };
+  await expect(host.run(sh`cat`, { purpose, input })).rejects.toThrow('changed its size');
+  expect(await host.run(sh`[ -e ${trace} ] || echo untouched`, { purpose })).toBe('untouched\n');
+});

@@ -1,11 +1,10 @@
-import { createReadStream } from 'node:fs';
 import { posix } from 'node:path';
-import { Readable } from 'node:stream';
 import { stagingOf, walDirOf } from '../../etcd/data-dir.js';
 import { findTool, requireRoom } from '../../etcd/etcdctl.js';
 import { archEnvironment } from '../../etcd/service.js';
 import { urlOf } from '../../etcd/settings.js';
 import { atLeast } from '../../etcd/version.js';
+import { fileInput } from '../../host/input.js';
 import { lines, type Script, sh } from '../../host/shell.js';
 import { recordAfterSwap } from '../../plan/launch.js';
 import { canBumpRevision } from '../../plan/restore.js';
@@ -54,15 +53,8 @@ set -- --bump-revision="$bump" --mark-compacted`,
 rm "$staging/snapshot.db"; sync; trap - EXIT; umask 022`,
     storeRecord(machine.layout, { ...record, restoring: { ...restoring, unpacked: true } }),
   );
-  const input = { size: snapshot.size, stream: Readable.from(contentOf(snapshot.path, snapshot.size)) };
+  const input = fileInput(snapshot.path, snapshot.size);
   await host.run(script, { purpose: 'unpack the snapshot', input, timeoutMs: LONG_SCRIPT });
-}
-
-/** Exactly as many bytes as were announced: one more would reach the host's shell as a command. */
-async function* contentOf(path: string, size: number): AsyncGenerator<Buffer> {
-  const stream = createReadStream(path, { end: size - 1, highWaterMark: 1 << 20 });
-  yield* stream;
-  if (stream.bytesRead < size) throw new Error(`${path} changed while it was read`);
 }
 
 export async function swapData(step: StepOf<'swap-data'>, context: Context): Promise<void> {

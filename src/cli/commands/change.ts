@@ -1,24 +1,30 @@
 import { preview } from '../../apply/command.js';
 import type { ApplyOptions, PlanOptions } from '../../apply/options.js';
 import { RealWorld } from '../../apply/real-world.js';
+import type { HostPool } from '../../host/pool.js';
 import { checkMemberNames, restart, start, stop } from '../../plan/control.js';
 import { converge } from '../../plan/converge.js';
 import { destroy as dismantle } from '../../plan/destroy.js';
 import { DEFRAG } from '../../plan/upkeep.js';
+import type { Spec } from '../../spec/types.js';
 import { conclude, execute, showPlan } from '../execute.js';
 import { EXIT_CODES } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
 
-export async function plan(globals: Globals, options: PlanOptions & { check?: boolean }): Promise<void> {
-  const spec = await readSpec(globals);
-  const made = await RealWorld.use(spec, (world) => preview(world, spec, converge, options));
+export async function plan(
+  globals: Globals,
+  spec: Spec,
+  hosts: HostPool,
+  options: PlanOptions & { check?: boolean },
+): Promise<void> {
+  const made = await RealWorld.use(spec, (world) => preview(world, spec, converge, options), hosts);
   if (!globals.json) showPlan(made, false);
   conclude(globals, made);
   if (options.check && made.steps.length > 0) process.exitCode ??= EXIT_CODES.changes;
 }
 
-export async function apply(globals: Globals, options: Pick<ApplyOptions, 'allow' | 'expect'>): Promise<void> {
-  await execute(globals, await readSpec(globals), () => converge, options);
+export async function apply(globals: Globals, spec: Spec, hosts: HostPool, options: ApplyOptions): Promise<void> {
+  await execute(globals, spec, () => converge, { ...options, hosts });
 }
 
 export async function control(

@@ -8,6 +8,7 @@ import { EtcdClient } from '../../etcd/client.js';
 import { NEW_CA } from '../../etcd/settings.js';
 import { BadSnapshot, type Snapshot, saveSnapshotFile, verifySnapshot } from '../../etcd/snapshot-file.js';
 import { defaultBackupDir } from '../../host/layout.js';
+import { HostPool } from '../../host/pool.js';
 import { readerOf } from '../../host/reader.js';
 import type { Facts, Node } from '../../observe/facts.js';
 import { snapshotsFolder } from '../../observe/record.js';
@@ -50,7 +51,7 @@ export async function save(globals: Globals, file: string): Promise<void> {
         .finally(() => meter.close());
       return { ...snapshot, member: node.name };
     },
-    { bulk: true },
+    new HostPool({ bulk: true }),
   );
   if (globals.json) printJson(saved);
   else show(`Saved ${file}: ${summaryOf(saved)}.`);

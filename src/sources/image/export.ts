@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { contentOf } from '../pushed.js';
+import { chunksOf } from '../../host/input.js';
 import type { StoredImage } from './store.js';
 import { BLOCK, checksumOf, padded } from './tar.js';
 
@@ -18,7 +18,7 @@ export function dockerArchive(
   async function* chunks(): AsyncGenerator<Buffer> {
     for (const [i, file] of files.entries()) {
       yield headerOf(file.name, file.size);
-      yield* i === 0 ? [manifest] : contentOf(join(folder, file.name));
+      yield* i === 0 ? [manifest] : chunksOf(join(folder, file.name));
       if (file.size % BLOCK) yield Buffer.alloc(padded(file.size) - file.size);
     }
     yield Buffer.alloc(2 * BLOCK);

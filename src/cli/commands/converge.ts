@@ -1,0 +1,24 @@
+import type { ApplyOptions, PlanOptions } from '../../apply/options.js';
+import { HostPool } from '../../host/pool.js';
+import type { Spec } from '../../spec/types.js';
+import { type Globals, readSpec } from '../globals.js';
+
+// A login takes longer than loading the planners, so these two commands start the first before the second.
+
+export async function plan(globals: Globals, options: PlanOptions & { check?: boolean }): Promise<void> {
+  const spec = await readSpec(globals);
+  const hosts = callAhead(spec);
+  await (await import('./change.js')).plan(globals, spec, hosts, options);
+}
+
+export async function apply(globals: Globals, options: Pick<ApplyOptions, 'allow' | 'expect'>): Promise<void> {
+  const spec = await readSpec(globals);
+  const hosts = callAhead(spec);
+  await (await import('./change.js')).apply(globals, spec, hosts, options);
+}
+
+function callAhead({ etcd }: Spec): HostPool {
+  const hosts = new HostPool();
+  hosts.open([...etcd.members, ...etcd.guests].map(({ host }) => host));
+  return hosts;
+}

@@ -1,0 +1,37 @@
+import { open } from 'node:fs/promises';
+
+const CHUNK_SIZE = 1 << 20;
+
+/** Standard input for a script. */
+export interface Input {
+  size: number;
+  /** Each chunk is sent before the next is asked for, so they may share a buffer. */
+  stream: AsyncIterable<Uint8Array>;
+}
+
+export function fileInput(path: string, size: number): Input {
+  return { size, stream: chunksOf(path) };
+}
+
+/** Opens the file only when it is read, so that a host that cannot be reached leaves nothing open. */
+export async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  const file = await open(path);
+  const buffer = Buffer.allocUnsafe(CHUNK_SIZE);
+  try {
+    for (let read = await file.read(buffer); read.bytesRead > 0; read = await file.read(buffer))
+      yield buffer.subarray(0, read.bytesRead);
+  } finally {
+    await file.close();
+  }
+}
+
+/** One byte more than was announced would reach the host's shell as a command, and one fewer would leave it waiting. */
+export async function* exactly({ size, stream }: Input): AsyncGenerator<Uint8Array> {
+  let left = size;
+  for await (const chunk of stream) {
+    left -= chunk.length;
+    if (left < 0) break;
+    yield chunk;
+  }
+  if (left !== 0) throw new Error('what was being sent changed its size meanwhile');
+}
