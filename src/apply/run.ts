@@ -1,4 +1,4 @@
-import { groupBy, same } from '../data.js';
+import { groupBy } from '../data.js';
 import { failure, messageOf, QuorateError, refusal } from '../errors.js';
 import type { Facts } from '../observe/facts.js';
 import { hazardOf, headlineOf, isRoutine, type Leeway, makePlan, nextChange, unreachableSteps } from '../plan/plan.js';
@@ -9,6 +9,7 @@ import { choreOf } from '../plan/upkeep.js';
 import type { Spec } from '../spec/types.js';
 import { Approval, type Task, tasksOf } from './approval.js';
 import type { Progress } from './events.js';
+import { fateOf, riskyAmong, stillNeeded } from './rollback.js';
 import type { World } from './world.js';
 
 export interface Mandate extends Leeway {
@@ -32,11 +33,6 @@ export interface Outcome {
 
 /** An election, or a member that is just reconnecting, makes the facts look worse for a moment than they are. */
 const PATIENCE = { looks: 40, everyMs: 250 };
-
-const FATES: Partial<Record<Step['action'], string>> = {
-  restart: 'is back on its last working settings',
-  'hand-back': 'is back on its old service',
-};
 
 const MOST_REPEATS = 4;
 const MOST_CHANGES = 1000;
@@ -153,21 +149,12 @@ class Run {
       this.facts = await this.world.observe();
       const stages = stillNeeded(undo, this.facts);
       if (stages.flat().length === 0) return cause;
-      // A member that does not serve is no loss to the quorum, whatever the others are doing.
-      const risky = stages
-        .flat()
-        .filter(
-          (step) =>
-            step.action === 'remove-member' ||
-            ((step.action === 'restart' || step.action === 'hand-back') && isHealthy(this.facts, step.node)),
-        );
-      const hazard = hazardOf(risky, this.facts, this.mandate);
+      const hazard = hazardOf(riskyAmong(stages, this.facts), this.facts, this.mandate);
       if (hazard) throw new Error(hazard);
       this.emit({ type: 'rolling-back', reason: cause.message });
       const failed = await this.perform(tasksOf(stages, this.facts));
       if (failed) throw failed.error;
-      const fate = stages.flat().flatMap(({ action }) => FATES[action] ?? [])[0] ?? 'was stopped';
-      const how = `It ${fate}, and the run went no further.`;
+      const how = `It ${fateOf(stages)}, and the run went no further.`;
       return ending(how, 'Correct the file, or the cause that etcd names, and apply again.');
     } catch (error) {
       return ending(
@@ -210,23 +197,6 @@ function laneOf({ step, facts }: Task): string {
     'node' in step ? node.id === step.node : node.name === step.member && node.host === step.host,
   );
   return own?.machine ?? step.host;
-}
-
-function isHealthy(facts: Facts, id: string): boolean {
-  return facts.nodes.some((node) => node.id === id && node.healthy);
-}
-
-/** Leaves alone the members that did come up, and those whose host has gone. */
-function stillNeeded(undo: Step[][], facts: Facts): Step[][] {
-  const troubled = facts.nodes
-    .filter(
-      (node) => !node.healthy || Object.keys(node.edited).length > 0 || !same(node.record?.current, node.settings),
-    )
-    .map(({ id }) => id);
-  const kept = undo.map((stage) => stage.filter((step) => !('node' in step) || troubled.includes(step.node)));
-  if (!kept.flat().some((step) => 'node' in step)) return [];
-  const present = (id: string): boolean => facts.nodes.some((node) => node.id === id);
-  return kept.map((stage) => stage.filter((step) => step.action !== 'wait' || step.nodes.every(present)));
 }
 
 export function checkDigest({ digest }: Plan, expected: string): void {

@@ -1,4 +1,4 @@
-import { failure, messageOf, QuorateError } from '../../errors.js';
+import { messageOf } from '../../errors.js';
 import { type Entry, EtcdClient } from '../../etcd/client.js';
 import type { Node } from '../../observe/facts.js';
 import type { OnEntry, StepOf } from '../../plan/step.js';
@@ -6,6 +6,7 @@ import { entryOf, isDeclared, votingNodes } from '../../plan/view.js';
 import { MINUTE, retry, SECOND } from '../../time.js';
 import type { Context } from './context.js';
 import { checkServing, patienceFor } from './gate.js';
+import { inTurn } from './voters.js';
 
 /** Longer than etcd's own time-out for a proposal. */
 const CALL_TIMEOUT = 15 * SECOND;
@@ -32,28 +33,14 @@ async function reconfigure(
   { purpose, forMs = RECONFIGURATION_PATIENCE }: { purpose: string; forMs?: number },
   work: (client: EtcdClient, entry: Entry | undefined) => Promise<void>,
 ): Promise<void> {
-  const nodes = advisers(context, peerUrl);
-  let attempts = 0;
-  const attempt = async (): Promise<void> => {
-    const node = nodes[attempts++ % nodes.length];
-    if (!node) throw failure('no-quorum', `could not ${purpose}: the cluster has no quorum`, 'See `quorate status`.');
-    await call(node, context, async (client) => {
+  await inTurn(advisers(context, peerUrl), { purpose, forMs, everyMs: 100 }, (voter) =>
+    call(voter, context, async (client) => {
       await client.linearizableRead();
       const entry = (await client.members()).find(({ peerUrls }) => peerUrls.includes(peerUrl ?? ''));
       context.checkLock();
       await work(client, entry);
-    });
-  };
-  try {
-    await retry(attempt, { forMs, everyMs: 100, when: (error) => !(error instanceof QuorateError) });
-  } catch (error) {
-    if (error instanceof QuorateError) throw error;
-    throw failure(
-      'etcd-refused',
-      `could not ${purpose}: ${messageOf(error)}`,
-      'See `quorate status`, then apply again.',
-    );
-  }
+    }),
+  );
 }
 
 /** Every healthy voter has applied the change, so none tells a joiner, or the next look, what was true before. */

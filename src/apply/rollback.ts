@@ -1,0 +1,38 @@
+import { same } from '../data.js';
+import type { Facts } from '../observe/facts.js';
+import type { Step } from '../plan/step.js';
+
+const FATES: Partial<Record<Step['action'], string>> = {
+  restart: 'is back on its last working settings',
+  'hand-back': 'is back on its old service',
+};
+
+/** Leaves alone the members that did come up, and those whose host has gone. */
+export function stillNeeded(undo: Step[][], facts: Facts): Step[][] {
+  const troubled = facts.nodes
+    .filter(
+      (node) => !node.healthy || Object.keys(node.edited).length > 0 || !same(node.record?.current, node.settings),
+    )
+    .map(({ id }) => id);
+  const kept = undo.map((stage) => stage.filter((step) => !('node' in step) || troubled.includes(step.node)));
+  if (!kept.flat().some((step) => 'node' in step)) return [];
+  const present = (id: string): boolean => facts.nodes.some((node) => node.id === id);
+  return kept.map((stage) => stage.filter((step) => step.action !== 'wait' || step.nodes.every(present)));
+}
+
+/** A member that does not serve is no loss to the quorum, whatever the others are doing. */
+export function riskyAmong(undo: Step[][], facts: Facts): Step[] {
+  const serves = (id: string): boolean => facts.nodes.some((node) => node.id === id && node.healthy);
+  return undo
+    .flat()
+    .filter(
+      (step) =>
+        step.action === 'remove-member' ||
+        ((step.action === 'restart' || step.action === 'hand-back') && serves(step.node)),
+    );
+}
+
+/** What has become of the member, after "It". */
+export function fateOf(undo: Step[][]): string {
+  return undo.flat().flatMap(({ action }) => FATES[action] ?? [])[0] ?? 'was stopped';
+}
