@@ -1,8 +1,11 @@
 import { failure, QuorateError } from '../errors.js';
+import { exactVersion } from '../etcd/version.js';
 import type { Host, HostReader } from '../host/host.js';
 import type { Layout } from '../host/layout.js';
 import { type Script, sh } from '../host/shell.js';
 import type { Image } from '../runtimes/runtime.js';
+import { type Note, readNote, writeNote } from './image/note.js';
+import { RegistryOutage } from './image/outage.js';
 import { type ImageSpec, nameOf, parseReference } from './image/reference.js';
 import type { ResolvedImage } from './image/resolve.js';
 import { platformOf } from './platform.js';
@@ -16,6 +19,16 @@ type ImageOrder = Order<ImageSpec>;
 const IMAGE_SUFFIX = '-quorate';
 
 const FOLDER_SUFFIX = '-image';
+
+/** The names for which the hosts' notes have stood in. Each further look would wait for the registry all over again. */
+const unanswered = new Set<string>();
+
+interface Site {
+  host: HostReader;
+  architecture: string;
+  /** The etcd programs that images have given it. */
+  inPlace: string[];
+}
 
 export const imageSource: Source<ImageSpec> = {
   inspect: (order, host) =>
@@ -50,22 +63,45 @@ async function inspect(order: ImageOrder, host: HostReader): Promise<Offer | NoO
       hint: 'Images serve Linux on amd64, arm64, ppc64le and s390x. Use the release or the package source.',
     };
   }
-  const { resolveImage } = await import('./image/resolve.js');
-  const found = await resolveImage(order.source, architecture);
+  const site = { host, architecture, inPlace: present.split('\n').filter(Boolean) };
+  const { ref = '' } = order.source;
+  const remembered = unanswered.has(ref) && (await offerFromNote(order, site));
+  if (remembered) return remembered;
+  try {
+    const found = await resolve(order.source, architecture);
+    unanswered.delete(ref);
+    return await offerOf(order, found, site);
+  } catch (error) {
+    const offer = error instanceof RegistryOutage && (await offerFromNote(order, site));
+    if (!offer) throw error;
+    unanswered.add(ref);
+    return offer;
+  }
+}
+
+async function resolve(source: ImageSpec, architecture: string): Promise<ResolvedImage> {
+  return (await import('./image/resolve.js')).resolveImage(source, architecture);
+}
+
+async function offerOf(
+  order: ImageOrder,
+  found: Pick<ResolvedImage, keyof Note | 'origin'>,
+  { host, architecture, inPlace }: Site,
+): Promise<Offer | NoOffer> {
   const version = found.version ?? statedVersion(order);
   if (version === undefined) {
     return { problem: `the etcd in ${found.origin} does not show its version`, hint: 'Set etcd.version to it.' };
   }
-  if (order.version !== undefined && order.version !== 'latest' && order.version !== version) {
+  const wanted = exactVersion(order.version);
+  if (wanted !== undefined && wanted !== version) {
     return {
-      problem: `${found.origin} holds etcd ${version}, but the file asks for ${order.version}`,
-      hint: `Name an image of ${order.version}, or set etcd.version to ${version}, or leave the version out.`,
+      problem: `${found.origin} holds etcd ${version}, but the file asks for ${wanted}`,
+      hint: `Name an image of ${wanted}, or set etcd.version to ${version}, or leave the version out.`,
     };
   }
   const places = placesOf(order, version, found);
   const installed =
-    present.split('\n').includes(places.program) &&
-    (!places.image || (await order.images?.has(places.image.name, host)) === true);
+    inPlace.includes(places.program) && (!places.image || (await order.images?.has(places.image.name, host)) === true);
   return {
     version,
     ...places,
@@ -74,6 +110,26 @@ async function inspect(order: ImageOrder, host: HostReader): Promise<Offer | NoO
     origin: found.origin,
     variant: `${architecture} ${found.id}`,
   };
+}
+
+/** What the host was given under this name, if it still has all of it. */
+async function offerFromNote(order: ImageOrder, site: Site): Promise<Offer | undefined> {
+  const { ref, archive } = order.source;
+  if (ref === undefined || archive !== undefined) return undefined;
+  const notes = await Promise.all(candidates(order, site).map((program) => readNote(ref, program, site.host)));
+  const note = notes.find(Boolean);
+  const offer = note && (await offerOf(order, { ...note, origin: `the image ${ref}, as the host has it` }, site));
+  return offer && 'installed' in offer && offer.installed ? offer : undefined;
+}
+
+/** A tag may have moved either way since, so it counts only with a stated version of which the host has one build. */
+function candidates(order: ImageOrder, { inPlace }: Site): string[] {
+  if (parseReference(order.source.ref ?? '')?.digest) return inPlace;
+  const version = statedVersion(order);
+  const builds = inPlace.filter(
+    (program) => version && program.startsWith(`${order.layout.binaries}/etcd-v${version}-`),
+  );
+  return builds.length === 1 ? builds : [];
 }
 
 function foldersIn(layout: Layout): Script {
@@ -90,8 +146,7 @@ function printInPlace({ layout }: ImageOrder): Script {
 
 /** What the file or the tag claims. `install` holds the program to it. */
 function statedVersion({ source, version }: ImageOrder): string | undefined {
-  if (version !== undefined && version !== 'latest') return version;
-  return /:v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.\d+)?)[^/]*$/.exec(source.ref ?? '')?.[1];
+  return exactVersion(version) ?? /:v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.\d+)?)[^/]*$/.exec(source.ref ?? '')?.[1];
 }
 
 function placesOf(
@@ -108,7 +163,7 @@ function placesOf(
 
 async function imageBehind({ source }: ImageOrder, offer: Offer): Promise<ResolvedImage> {
   const [architecture = '', id] = offer.variant.split(' ');
-  const found = await (await import('./image/resolve.js')).resolveImage(source, architecture);
+  const found = await resolve(source, architecture);
   if (found.id === id) return found;
   throw failure('image-changed', `${offer.origin} is now ${found.origin}`, 'Plan again, to see what it holds.');
 }
@@ -116,6 +171,12 @@ async function imageBehind({ source }: ImageOrder, offer: Offer): Promise<Resolv
 async function install(order: ImageOrder, offer: Offer, host: Host): Promise<void> {
   const found = await imageBehind(order, offer);
   await pushPrograms(found.programs, offer, host);
+  const { ref, archive } = order.source;
+  if (ref !== undefined && archive === undefined) {
+    const note = writeNote(ref, offer.program, { ...found, version: offer.version });
+    // etcd runs as well without it.
+    await host.run(note, { purpose: `install etcd ${offer.version}` }).catch(() => undefined);
+  }
   if (!order.images || !offer.image) return;
   const { size, chunks } = (await import('./image/export.js')).dockerArchive(found, offer.image.name);
   await host.run(order.images.load(offer.image.name), {

@@ -212,6 +212,70 @@ describe('a registry with tokens', () => {
   });
 });
 
+describe('with a registry that is down and an empty cache', () => {
+  async function outage(tag: string) {
+    const { using, workspace } = setUp();
+    const first = await image([PLAIN]);
+    const state = { served: first, status: 200, asked: 0 };
+    const origin = await serve(({ url = '' }, response) => {
+      const { blobs, top } = state.served;
+      state.asked++;
+      response.writeHead(state.status).end(blobs[url.includes('/blobs/') ? url.slice(url.lastIndexOf('/') + 1) : top]);
+    });
+    const named = (name: string, version?: string, images?: ImageStore) =>
+      using({ type: 'image', insecure: true, ref: `${origin.slice('http://'.length)}/${name}` }, version, images);
+    const name = tag === 'digest' ? `etcd@${first.top}` : `etcd:${tag}`;
+    const offer = await named(name, '3.5.16').install();
+    let machines = 0;
+    /** 501 is the server's fault, but not one to try again after. */
+    function moveToAnotherMachine(status = 501) {
+      vi.stubEnv('XDG_CACHE_HOME', workspace.path(`cache-${machines++}`));
+      state.status = status;
+    }
+    return { name, named, offer, state, moveToAnotherMachine };
+  }
+  const UNREACHED = { problem: expect.stringContaining('501'), hint: expect.stringContaining('quorate start') };
+
+  test.each(['v3.5.16', 'digest'])('a host that has the image by its %s keeps it', async (tag) => {
+    const { name, named, offer, state, moveToAnotherMachine } = await outage(tag);
+    moveToAnotherMachine();
+    const kept = { ...offer, installed: true, origin: expect.stringContaining('as the host has it') };
+    expect(await named(name).inspect()).toEqual(kept);
+    const { asked } = state;
+    expect(await named(name).inspect()).toEqual(kept);
+    expect(state.asked).toBe(asked);
+  });
+
+  test('the host does not vouch for another name, another version or what it has lost', async () => {
+    const { name, named, offer, moveToAnotherMachine } = await outage('v3.5.16');
+    moveToAnotherMachine();
+    const emptyEngine = { has: async () => false, load: () => sh`:`, prune: () => sh`:` };
+    expect(await named('fork:v3.5.16').inspect()).toMatchObject(UNREACHED);
+    expect(await named(name, '3.5.17').inspect()).toMatchObject(UNREACHED);
+    expect(await named(name, undefined, emptyEngine).inspect()).toMatchObject(UNREACHED);
+    rmSync(offer.program);
+    expect(await named(name).inspect()).toMatchObject(UNREACHED);
+  });
+
+  test('nor for a tag that may have moved', async () => {
+    const { name, named, state, moveToAnotherMachine } = await outage('latest');
+    moveToAnotherMachine();
+    expect(await named(name).inspect()).toMatchObject(UNREACHED);
+
+    moveToAnotherMachine(200);
+    state.served = await image([{ ...PLAIN, rebuilt: '' }]);
+    await named(name, '3.5.16').install();
+    moveToAnotherMachine();
+    expect(await named(name, '3.5.16').inspect()).toMatchObject(UNREACHED);
+  });
+
+  test('a deleted tag is no outage', async () => {
+    const { name, named, moveToAnotherMachine } = await outage('v3.5.16');
+    moveToAnotherMachine(404);
+    expect(await named(name).inspect()).toMatchObject({ problem: expect.stringContaining('was not found') });
+  });
+});
+
 describe('a zip', () => {
   const zip = zipSync({
     '../r/etcd': Buffer.from(ETCD),

@@ -6,6 +6,7 @@ import { stampOf } from '../download/files.js';
 import { working } from '../download/scratch.js';
 import { PATIENCE, type Patience } from '../download/transfer.js';
 import { digestOf, MANIFEST, parse, supplyOf, tryParse, unusable } from './documents.js';
+import { RegistryOutage } from './outage.js';
 import { type ImageSpec, parseReference, type Reference } from './reference.js';
 import { repositoryOf } from './registry.js';
 import { savedImage } from './saved.js';
@@ -41,7 +42,8 @@ export async function resolveImage(source: ImageSpec, architecture: string): Pro
     if (!(error instanceof QuorateError)) throw error;
     // A malformed name may hold a password.
     const name = source.archive ?? (parseReference(source.ref ?? '') ? source.ref : 'in source.ref');
-    throw unusable(`the image ${name} cannot be used: ${error.message}`, error.hint);
+    const problem = `the image ${name} cannot be used: ${error.message}`;
+    throw error instanceof RegistryOutage ? new RegistryOutage(problem, error.hint) : unusable(problem, error.hint);
   });
   resolved.set(pointer, work);
   return work;
@@ -106,9 +108,9 @@ async function inRegistry(
   try {
     top = await repository.top(known ? BRIEFLY : PATIENCE);
   } catch (error) {
-    if (known && error instanceof QuorateError && error.code === 'download-failed')
-      return { ...known, unconfirmed: true };
-    throw error;
+    if (!(error instanceof QuorateError) || error.code !== 'download-failed') throw error;
+    if (known) return { ...known, unconfirmed: true };
+    throw new RegistryOutage(error.message, `${error.hint} \`quorate start\` works without the registry.`);
   }
   const mark = digestOf(top);
   if (known?.mark === mark) return known;
