@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { shortHash } from '../data.js';
 import { locate, shown } from '../sources/download/location.js';
 import { transfer } from '../sources/download/transfer.js';
+import { isUrl } from '../spec/address.js';
 import type { Json, JsonObject, KubernetesSpec, NetworkSpec } from '../spec/kubernetes/types.js';
-import { isUrl } from '../spec/schema/source.js';
 import type { KubeFacts } from './facts.js';
 import { bad, type Manifest, MOST_BYTES, parseManifest, readManifests } from './manifests.js';
 

@@ -50,3 +50,13 @@ export function parseUrl(text: string): Url | undefined {
 export function advertisedUrl(side: SideSpec): string {
   return formatUrl(side.tls.type !== 'none', side.address, side.port);
 }
+
+/** The one spelling of a host's name or address that URLs and certificates use. */
+export function addressOf(host: string): string {
+  return canonicalAddress(host).replace(/\.$/, '');
+}
+
+/** Tells a URL from a path, where the file takes either. */
+export function isUrl(location: string): boolean {
+  return /^[a-z][a-z0-9+.-]*:\/\//i.test(location);
+}

@@ -1,8 +1,8 @@
 import { ADMIN_NAME } from '../pki/policy.js';
-import { secretSource } from './keys.js';
 import type { Draft } from './member.js';
 import type { Report } from './report.js';
 import type { AuthInput } from './schema/store.js';
+import { secretSource } from './settings.js';
 import type { AuthSpec, RoleSpec, TlsSpec, UserSpec } from './types.js';
 import { quoted } from './words.js';
 

@@ -1,9 +1,10 @@
-import { REMOTE_STATE_HOME, userDataDir, xdgHome } from '../host/layout.js';
+import { userDataDir } from '../host/layout.js';
 import { isIpAddress, isLoopback } from './address.js';
 import { type ClusterInput, type Draft, draftMember } from './member.js';
 import type { Report } from './report.js';
 import type { MemberInput } from './schema/etcd.js';
 import type { GuestInput } from './schema/guests.js';
+import { stateHomeOf } from './settings.js';
 import type { GuestSpec } from './types.js';
 
 export interface GuestDraft extends Draft {
@@ -50,9 +51,8 @@ function draftGuest(
   const draft = draftMember(name, { ...cluster, etcd }, report, path);
   const { host, client } = draft.spec;
   if (!listen?.length && isIpAddress(client.address) && !isLoopback(client.address)) client.listen.push('127.0.0.1');
-  const stateHome = host.name === 'localhost' ? xdgHome('STATE') : REMOTE_STATE_HOME;
   const dataDir = host.privileged
     ? `/var/lib/etcd-proxy/${cluster.name}-${name}`
-    : userDataDir(cluster.name, `${role}-${name}`, stateHome);
+    : userDataDir(cluster.name, `${role}-${name}`, stateHomeOf(host));
   return { ...draft, spec: { ...draft.spec, dataDir, role, ...(role === 'proxy' && { mode }) } };
 }

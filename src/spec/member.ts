@@ -1,16 +1,25 @@
 import { normaliseOptions } from '../etcd/options.js';
-import { defaultBackupDir, REMOTE_STATE_HOME, userDataDir, xdgHome } from '../host/layout.js';
-import { isIpAddress } from './address.js';
+import { defaultBackupDir, userDataDir } from '../host/layout.js';
+import { addressOf, isIpAddress, isLoopback } from './address.js';
+import { LIMITS } from './limits.js';
 import type { Report } from './report.js';
 import type { EtcdInput, MemberInput } from './schema/etcd.js';
-import { addressOf } from './schema/network.js';
-import { expandHome, resolveRuntime, resolveSource, resolveSsh, resolveTls, tlsKindOf } from './settings.js';
+import {
+  expandHome,
+  resolveRuntime,
+  resolveSource,
+  resolveSsh,
+  resolveTls,
+  stateHomeOf,
+  tlsKindOf,
+} from './settings.js';
 import type { Path } from './tree.js';
 import { type BackupSpec, type HostSpec, isExternal, type MemberSpec, type SideName, type SideSpec } from './types.js';
 import { quoted } from './words.js';
 
 export const SIDES = ['peer', 'client'] as const;
 
+const MEMBERS = ['etcd', 'members'];
 const DEFAULT_PORTS = { peer: 2380, client: 2379 };
 
 type Key = keyof MemberInput;
@@ -37,12 +46,49 @@ export interface Draft {
   trusts(...keys: Key[]): boolean;
 }
 
-export function draftMember(
-  name: string,
-  cluster: ClusterInput,
-  report: Report,
-  path: Path = ['etcd', 'members', name],
-): Draft {
+export function draftMembers(cluster: ClusterInput, report: Report): Draft[] {
+  const drafts = memberNames(cluster.etcd, report).map((name) =>
+    draftMember(name, cluster, report, [...MEMBERS, name]),
+  );
+  addLoopbackListeners(drafts);
+  return drafts;
+}
+
+function memberNames({ members }: EtcdInput, report: Report): string[] {
+  const written = members ? report.keysAt(MEMBERS) : [];
+  if (written.length > LIMITS.members) {
+    const message = `${written.length} members are more than the limit of ${LIMITS.members}`;
+    report.error(MEMBERS, message, 'Every write waits for a majority: three, five or seven members serve best.');
+    return [];
+  }
+  if (written.length === 0 && !report.isBroken(MEMBERS)) {
+    report.error(
+      MEMBERS,
+      'etcd.members needs at least one member',
+      'List them under `members`, as in `etcd01: 10.0.0.1`.',
+    );
+  } else if (written.length > 0 && written.length % 2 === 0) {
+    const message = `${written.length} members survive no more failures than ${written.length - 1} would`;
+    report.warning(MEMBERS, message, 'Use an odd number of members.');
+  }
+  return written.filter((name) => members && Object.hasOwn(members, name));
+}
+
+/** By default clients on the host itself can use 127.0.0.1, unless two members would both want it. */
+function addLoopbackListeners(drafts: Draft[]): void {
+  for (const draft of drafts) {
+    const { client } = draft.spec;
+    const contested = drafts.some(
+      (other) => other !== draft && other.machine === draft.machine && other.spec.client.port === client.port,
+    );
+    const byDefault = !(draft.own.listen?.client ?? draft.shared.listen?.client)?.length;
+    const taken = client.alsoListen?.some((url) => url.endsWith(`//127.0.0.1:${client.port}`));
+    if (byDefault && !contested && !taken && isIpAddress(client.address) && !isLoopback(client.address))
+      client.listen.push('127.0.0.1');
+  }
+}
+
+export function draftMember(name: string, cluster: ClusterInput, report: Report, path: Path): Draft {
   const shared = cluster.etcd;
   const own = shared.members?.[name] ?? {};
   const spec = resolveMember(name, own, cluster);
@@ -140,6 +186,6 @@ function bindAddress(advertised: string): string {
 
 function resolveDataDir(written: string | undefined, cluster: string, member: string, host: HostSpec): string {
   if (host.privileged) return written ?? `/var/lib/etcd/${cluster}`;
-  if (host.name !== 'localhost') return written ?? userDataDir(cluster, member, REMOTE_STATE_HOME);
-  return written ? expandHome(written) : userDataDir(cluster, member, xdgHome('STATE'));
+  if (!written) return userDataDir(cluster, member, stateHomeOf(host));
+  return host.name === 'localhost' ? expandHome(written) : written;
 }

@@ -1,16 +1,31 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { REMOTE_STATE_HOME, xdgHome } from '../host/layout.js';
+import { isUrl } from './address.js';
 import type { MemberInput } from './schema/etcd.js';
-import { isUrl } from './schema/source.js';
 import type { TlsKindInput } from './schema/tls.js';
-import type { RuntimeSpec, SideName, SourceSpec, SshSpec, TlsSpec } from './types.js';
+import type { HostSpec, RuntimeSpec, SecretSource, SideName, SourceSpec, SshSpec, TlsSpec } from './types.js';
 
 export function expandHome(path: string): string {
   return path === '~' || path.startsWith('~/') ? join(homedir(), path.slice(2)) : path;
 }
 
+/** Under which a login without root keeps its files. */
+export function stateHomeOf(host: HostSpec): string {
+  return host.name === 'localhost' ? xdgHome('STATE') : REMOTE_STATE_HOME;
+}
+
 export function operatorPath(path: string, folder: string): string {
   return resolve(folder, expandHome(path));
+}
+
+export function urlOrPath(location: string, folder: string): string {
+  return isUrl(location) ? location : operatorPath(location, folder);
+}
+
+export function secretSource({ file, env }: { file?: string; env?: string }, folder: string): SecretSource | undefined {
+  if (file !== undefined) return { file: operatorPath(file, folder) };
+  return env === undefined ? undefined : { env };
 }
 
 export function resolveSsh(input: MemberInput['ssh'], folder: string): SshSpec {
@@ -24,10 +39,9 @@ export function resolveSsh(input: MemberInput['ssh'], folder: string): SshSpec {
 }
 
 export function resolveSource(input: MemberInput['source'], folder: string): SourceSpec {
-  const locate = (location: string): string => (isUrl(location) ? location : operatorPath(location, folder));
   if (input?.type === 'release' && input.mirror)
-    return { ...input, mirror: locate(input.mirror).replace(/(?<=.)\/+$/, '') };
-  if (input?.type === 'archive') return { ...input, url: locate(input.url) };
+    return { ...input, mirror: urlOrPath(input.mirror, folder).replace(/(?<=.)\/+$/, '') };
+  if (input?.type === 'archive') return { ...input, url: urlOrPath(input.url, folder) };
   if (input?.type === 'image') {
     return { insecure: false, ...input, ...(input.archive && { archive: operatorPath(input.archive, folder) }) };
   }

@@ -1,46 +1,40 @@
-import * as z from 'zod/mini';
 import { nearest } from './nearest.js';
 import type { Report } from './report.js';
-import { type Fault, keysHint } from './schema/build.js';
+import { type Finding, keysHint } from './schema/build.js';
 import { type FileInput, fileSchema } from './schema/file.js';
 import { isValueMap, type Path, type ValueMap } from './tree.js';
 import { quoted } from './words.js';
 
-interface Finding {
-  path: Path;
-  fault: Fault;
-}
+type UnknownKey = Extract<Finding, { kind: 'unknown-key' }>;
 
 /** Reports all that the schema refuses, then cuts it out of `file`, so that the rest can be checked further. */
 export function validate(file: ValueMap, report: Report): FileInput {
-  let result = z.safeParse(fileSchema, file);
-  const findings = result.error?.issues.map(findingOf) ?? [];
+  let { input, findings } = read(file);
   // Unknown keys go first: a misspelt key explains a missing one.
-  for (const { path, fault } of findings) if (fault.kind === 'unknown-key') reportKey(path, fault, report);
-  for (const { path, fault } of findings) if (fault.kind !== 'unknown-key') reportValue(path, fault, file, report);
+  for (const finding of findings) if (finding.kind === 'unknown-key') reportKey(finding, report);
+  for (const finding of findings) if (finding.kind !== 'unknown-key') reportValue(finding, file, report);
 
-  while (!result.success) {
+  while (findings.length > 0) {
     // Cutting out a required setting spoils its section, which the next round cuts out in turn.
-    const cuts = result.error.issues.map(findingOf).map(({ path, fault }) => ({ ...holderOf(file, path), fault }));
-    for (const { map, key, path, fault } of cuts) {
-      if (fault.kind !== 'unknown-key') report.distrust(path);
+    const cuts = findings.map(({ path, kind }) => ({ ...holderOf(file, path), kind }));
+    for (const { map, key, path, kind } of cuts) {
+      if (kind !== 'unknown-key') report.distrust(path);
       delete map[key];
     }
-    result = z.safeParse(fileSchema, file);
+    ({ input, findings } = read(file));
   }
-  return result.data;
+  return input;
 }
 
-function findingOf(issue: z.core.$ZodIssue): Finding {
-  const path = issue.path.filter((step) => typeof step !== 'symbol');
-  if (issue.code === 'custom') return { path, fault: issue.params as Fault };
-  return { path, fault: { kind: 'value', problem: 'is not valid', hint: 'See `quorate schema` for its form.' } };
+function read(file: ValueMap): { input: FileInput; findings: Finding[] } {
+  const findings: Finding[] = [];
+  return { input: fileSchema.read(file, [], findings), findings };
 }
 
-function reportKey(path: Path, { known, others }: Extract<Fault, { kind: 'unknown-key' }>, report: Report): void {
+function reportKey({ path, known, misplaced: placeOf }: UnknownKey, report: Report): void {
   const key = String(path.at(-1));
   const parent = path.slice(0, -1);
-  const misplaced = others.misplaced?.(key);
+  const misplaced = placeOf?.(key);
   const meant = misplaced ? undefined : nearest(key, known);
   if (meant) report.distrust([...parent, meant]);
   if (misplaced && parent.length === 0) report.distrust(['etcd', key]);
@@ -52,15 +46,19 @@ function reportKey(path: Path, { known, others }: Extract<Fault, { kind: 'unknow
   );
 }
 
-function reportValue(path: Path, fault: Exclude<Fault, { kind: 'unknown-key' }>, file: ValueMap, report: Report): void {
-  if (fault.kind === 'name') {
-    report.keyError(path, `${quoted(String(path.at(-1)))} ${fault.problem}`, fault.hint);
-  } else if (fault.kind === 'missing') {
-    if (!report.isBroken(path)) report.error(path, `${dotted(path)} ${fault.problem}`, fault.hint);
+function reportValue(
+  { path, kind, problem, hint }: Exclude<Finding, UnknownKey>,
+  file: ValueMap,
+  report: Report,
+): void {
+  if (kind === 'name') {
+    report.keyError(path, `${quoted(String(path.at(-1)))} ${problem}`, hint);
+  } else if (kind === 'missing') {
+    if (!report.isBroken(path)) report.error(path, `${dotted(path)} ${problem}`, hint);
   } else {
     // A kind written as a bare word has no `type` key to speak of.
     const named = path.at(-1) === 'type' ? holderOf(file, path).path : path;
-    report.error(path, `${dotted(named)} ${fault.problem}`, fault.hint);
+    report.error(path, `${dotted(named)} ${problem}`, hint);
   }
 }
 

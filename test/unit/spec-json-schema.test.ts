@@ -1,13 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { fromJSONSchema } from 'zod';
 import { OPTIONS } from '../../src/etcd/options-table.js';
 import { jsonSchema } from '../../src/spec/json-schema.js';
+import { reference } from '../../src/spec/reference.js';
 import { errorsOf, fileWith, SAMPLE } from './spec-support.js';
 
 const editor = fromJSONSchema(jsonSchema());
-const reference = readFileSync(new URL('../../docs/file.md', import.meta.url), 'utf8');
 
 function keysOf(schema: unknown): [string, { description?: string }][] {
   if (typeof schema !== 'object' || schema === null) return [];
@@ -34,10 +33,7 @@ test('every key has a description, and a place in the reference', () => {
   const keys = keysOf(jsonSchema());
   expect(keys.map(([key]) => key)).toContain('snapshot-count');
   expect(keys.filter(([, { description }]) => !description)).toEqual([]);
-  const undocumented = keys.filter(([key]) => !OPTIONS.has(key) && !new RegExp(`[\`.]${key}[\`.]`).test(reference));
+  const page = reference();
+  const undocumented = keys.filter(([key]) => !OPTIONS.has(key) && !new RegExp(`[\`.]${key}[\`.]`).test(page));
   expect(undocumented.map(([key]) => key)).toEqual([]);
-});
-
-test("the reference's example is a valid file", () => {
-  expect(errorsOf(/```yaml\n(.*?)```/s.exec(reference)?.[1] ?? '')).toEqual([]);
 });

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { permissionsOf, spell } from '../../src/etcd/permissions.js';
 import { parseSpec } from '../../src/spec/load.js';
@@ -55,9 +54,4 @@ test('permissions are merged by range', () => {
   const permissions = parseSpec(fileWith({ auth: { roles } }), FILE).etcd.auth?.roles.flatMap(permissionsOf);
   expect(permissions?.map(spell)).toEqual(['read "/é*"', 'readwrite "/b"', 'write "*"']);
   expect(permissions?.[0]?.end).toBe('/\xc3\xaa');
-});
-
-test("the manual's example is a valid file", () => {
-  const manual = readFileSync(new URL('../../docs/keys.md', import.meta.url), 'utf8');
-  expect(complaintsOf(/```yaml\n(.*?)```/s.exec(manual)?.[1] ?? '')).toEqual([]);
 });

@@ -1,7 +1,9 @@
 import { homedir } from 'node:os';
-import { REMOTE_STATE_HOME, systemLayout, userLayout, xdgHome } from '../../host/layout.js';
+import { posix } from 'node:path';
+import { systemLayout, userLayout } from '../../host/layout.js';
 import { type Draft, neighbours } from '../member.js';
 import type { Report } from '../report.js';
+import { stateHomeOf } from '../settings.js';
 import type { HostSpec } from '../types.js';
 import { quoted } from '../words.js';
 
@@ -54,21 +56,52 @@ function isUsable(cluster: string, draft: Draft, report: Report): boolean {
   return !taken || refuse(`overlaps Quorate's own ${taken}`, 'Choose another folder, or leave `dataDir` out.');
 }
 
-export function isShared(folder: string, host: HostSpec): boolean {
+export function checkWalDir(cluster: string, draft: Draft, drafts: Draft[], report: Report): void {
+  const { options, dataDir, host, backup } = draft.spec;
+  const walDir = options['wal-dir'];
+  if (walDir === undefined) return;
+  const path = [...(draft.own.options?.['wal-dir'] === undefined ? ['etcd'] : draft.path), 'options', 'wal-dir'];
+  const near = neighbours(drafts).flatMap((pair) =>
+    pair.includes(draft) ? pair.filter((other) => other !== draft) : [],
+  );
+  const taken = [
+    dataDir,
+    ...quorateFolders(cluster, host),
+    ...(backup ? [backup.dir] : []),
+    ...near.flatMap(({ spec }) => [spec.dataDir, spec.options['wal-dir'] ?? []].flat()),
+  ];
+  const nested = taken.find((other) => overlap(other, walDir));
+  if (walDir !== posix.resolve('/', walDir) || walDir === '/' || /\p{Cc}/u.test(walDir)) {
+    report.error(
+      path,
+      'wal-dir must be an absolute path on the host',
+      'Write it plainly, as in /mnt/wal/etcd, with no "/" at the end.',
+    );
+  } else if (isShared(walDir, host)) {
+    report.error(
+      path,
+      `${walDir} holds more than etcd's log`,
+      'Give wal-dir a folder of its own, such as /mnt/wal/etcd.',
+    );
+  } else if (nested) {
+    report.error(path, `wal-dir overlaps ${nested}`, 'Give each member a folder for its log alone.');
+  }
+}
+
+function isShared(folder: string, host: HostSpec): boolean {
   return (
     (host.name === 'localhost' && contains(folder, homedir())) || SHARED_FOLDERS.some((pattern) => pattern.test(folder))
   );
 }
 
-export function quorateFolders(cluster: string, host: HostSpec): string[] {
-  const stateHome = host.name === 'localhost' ? xdgHome('STATE') : REMOTE_STATE_HOME;
-  return Object.values(host.privileged ? systemLayout(cluster) : userLayout(cluster, stateHome));
+function quorateFolders(cluster: string, host: HostSpec): string[] {
+  return Object.values(host.privileged ? systemLayout(cluster) : userLayout(cluster, stateHomeOf(host)));
 }
 
 function contains(outer: string, inner: string): boolean {
   return `${inner}/`.startsWith(`${outer}/`);
 }
 
-export function overlap(a: string, b: string): boolean {
+function overlap(a: string, b: string): boolean {
   return contains(a, b) || contains(b, a);
 }

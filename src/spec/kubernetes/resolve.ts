@@ -3,8 +3,7 @@ import { same } from '../../data.js';
 import { ADMIN_NAME, KUBERNETES_NAME } from '../../pki/policy.js';
 import type { Report } from '../report.js';
 import type { FileInput } from '../schema/file.js';
-import { isUrl } from '../schema/source.js';
-import { operatorPath, resolveSsh } from '../settings.js';
+import { operatorPath, resolveSsh, urlOrPath } from '../settings.js';
 import type { Path } from '../tree.js';
 import type { AuthSpec } from '../types.js';
 import type { KubernetesInput, NodeInput } from './schema.js';
@@ -119,5 +118,5 @@ function resolveNetwork(input: KubernetesInput['network'] = { type: 'bridge' }, 
   const ranges = { pods: input.pods ?? '10.244.0.0/16', services: input.services ?? '10.254.0.0/16' };
   if (input.type !== 'flannel' && input.type !== 'calico') return { type: input.type, ...ranges };
   const { type, manifest = MAKERS_MANIFESTS[type], sha256 } = input;
-  return { type, ...ranges, manifest: isUrl(manifest) ? manifest : operatorPath(manifest, folder), sha256 };
+  return { type, ...ranges, manifest: urlOrPath(manifest, folder), sha256 };
 }

@@ -1,15 +1,14 @@
 import { isIPv4 } from 'node:net';
-import * as z from 'zod/mini';
 import { canonicalAddress, hostPort } from '../address.js';
 import { LIMITS } from '../limits.js';
 import { isHostName } from '../names.js';
 import {
+  anything,
   converted,
   either,
   kinds,
   listOf,
   mapOf,
-  noted,
   optional,
   type Parsed,
   required,
@@ -18,11 +17,11 @@ import {
   scalar,
   section,
 } from '../schema/build.js';
-import { host, sans } from '../schema/network.js';
+import { host, hostOr, sans } from '../schema/network.js';
 import { flagText } from '../schema/options.js';
 import { location, packageName, sha256 } from '../schema/source.js';
 import { ssh } from '../schema/ssh.js';
-import { hostPath, matching, operatorPath, port } from '../schema/values.js';
+import { hostPath, matching, operatorPath, port, readVersion } from '../schema/values.js';
 import { isValueMap } from '../tree.js';
 import { readBoolean } from '../words.js';
 import { prefixOf } from './range.js';
@@ -36,11 +35,12 @@ const LABEL_KEY = `(?:${LABEL}(?:\\.${LABEL})*/)?${WORD}`;
 const version = scalar({
   expected: 'a full version',
   hint: 'Write all three numbers, as in 1.34.3.',
-  read: (text) => /^v?((?:0|[1-9]\d{0,3})(?:\.(?:0|[1-9]\d{0,3})){2})$/.exec(text)?.[1],
+  read: readVersion,
 });
 
 const endpoint = scalar({
   expected: 'a name or an address, with a port',
+  label: 'host:port',
   hint: 'Write it as in k8s.example:6443.',
   read: (text) => {
     const [, name = '', digits = '6443'] = /^(?:https:\/\/)?([\w.-]+?)\.?(?::([1-9]\d{0,4}))?\/?$/.exec(text) ?? [];
@@ -67,12 +67,18 @@ const hostUrl = matching(
 const repository = either(
   isValueMap,
   section({
-    url: required(hostUrl, "The repository's URL, as the hosts reach it. {series} stands for the likes of 1.34."),
-    key: optional(hostUrl, "The URL of its signing key. Default: where upstream's layout has it."),
+    url: required(hostUrl, "The repository's URL, as the hosts reach it. `{series}` stands for the likes of 1.34."),
+    key: optional(hostUrl, 'The URL of its signing key.', "where upstream's layout has it"),
   }),
   either(
     (input) => readBoolean(String(input)) === false,
-    scalar({ expected: 'false', hint: 'Write false.', read: () => false as const, editor: { const: false } }),
+    scalar({
+      expected: 'false',
+      label: '`false`',
+      hint: 'Write false.',
+      read: () => false as const,
+      editor: { const: false },
+    }),
     converted(hostUrl, (url) => ({ url })),
   ),
 );
@@ -81,20 +87,17 @@ const source = kinds({
   package: {
     names: optional(
       section({
-        kubelet: optional(packageName, "kubelet's package. Default: kubelet."),
-        kubeadm: optional(packageName, "kubeadm's package. Default: kubeadm."),
-        kubectl: optional(packageName, "kubectl's package. Default: kubectl."),
-        others: optional(
-          listOf(packageName),
-          'Packages of any version. Default: containerd and CNI plugins, if missing.',
-        ),
+        kubelet: optional(packageName, "kubelet's package.", '`kubelet`'),
+        kubeadm: optional(packageName, "kubeadm's package.", '`kubeadm`'),
+        kubectl: optional(packageName, "kubectl's package.", '`kubectl`'),
+        others: optional(listOf(packageName), 'Packages of any version.', 'containerd and CNI plugins, if missing'),
       }),
       "The packages' names.",
     ),
-    repository: optional(repository, "Where the packages come from; false adds none. Default: upstream's."),
+    repository: optional(repository, 'Where the packages come from; `false` adds none.', "upstream's"),
   },
   path: {
-    dir: optional(hostPath, "The folder on the host with kubelet, kubeadm and kubectl. Default: the host's PATH."),
+    dir: optional(hostPath, 'The folder with kubelet, kubeadm and kubectl.', "the host's PATH"),
   },
 });
 
@@ -105,13 +108,13 @@ const range = scalar({
 });
 
 const ranges = {
-  pods: optional(range, "The pods' addresses. Default: 10.244.0.0/16."),
-  services: optional(range, "The services' addresses. Default: 10.254.0.0/16."),
+  pods: optional(range, "The pods' addresses.", '`10.244.0.0/16`'),
+  services: optional(range, "The services' addresses.", '`10.254.0.0/16`'),
 };
 
 const addon = {
   ...ranges,
-  manifest: optional(location, "The maker's manifest: a URL, or a path on this machine. Default: a pinned release."),
+  manifest: optional(location, "The maker's manifest.", 'that of flannel 0.27.4, or Calico 3.31.3'),
   sha256: optional(sha256, "The manifest's SHA-256 checksum."),
 };
 
@@ -131,7 +134,7 @@ const flags = mapOf(flagText, {
 });
 
 /** Kubernetes checks these fields. Their values are read again, with YAML's own types. */
-const fields = mapOf(noted(z.unknown(), {}), { example: 'maxPods: 200', most: LIMITS.options });
+const fields = mapOf(anything, { example: 'maxPods: 200', most: LIMITS.options });
 
 const labels = mapOf(
   matching(new RegExp(`^(?:${WORD})?$`), "a label's value", 'Use up to 63 letters, digits, "-", "_" and ".", or "".'),
@@ -158,12 +161,16 @@ const ipv4 = scalar({
 });
 
 const node = section({
-  host: required(host, 'Where SSH goes. localhost means this machine, without SSH.'),
-  address: optional(ipv4, "The node's IPv4 address. Default: its host's."),
+  host: required(host, 'Where SSH goes. `localhost` is this machine, without SSH.'),
+  address: optional(
+    ipv4,
+    "The node's IPv4 address.",
+    '`host`, what that resolves to on the host, or the address of its default route',
+  ),
   ssh: optional(ssh, 'SSH settings for this host, merged over the shared ones.'),
-  source: optional(source, 'Where its programs come from. Default: the shared source.'),
+  source: optional(source, 'Where its programs come from.', 'the shared source'),
   labels: optional(labels, "The node's labels."),
-  taints: optional(listOf(taint), "The node's taints."),
+  taints: optional(listOf(taint), "The node's taints, as in `dedicated=db:NoSchedule`."),
   kubelet: optional(fields, 'KubeletConfiguration fields, merged over the shared ones.'),
   args: optional(section({ kubelet: optional(flags, "kubelet's flags.") }), 'Flags, merged over the shared ones.'),
 });
@@ -171,35 +178,44 @@ const node = section({
 export type NodeInput = Parsed<typeof node>;
 
 function nodes(example: string, most: number): Schema<Record<string, NodeInput>> {
-  const short = converted(host, (name): NodeInput => ({ host: name }));
-  return mapOf<NodeInput>(
-    either((input) => input === null || isValueMap(input), node, short),
-    {
-      example,
-      most,
-      refuse: (name) =>
-        name.length <= 63 && DOMAIN.test(name)
-          ? undefined
-          : { problem: "cannot be a node's name", hint: 'Use up to 63 lower-case letters, digits, "-" and ".".' },
-    },
-  );
+  return mapOf(hostOr(node), {
+    example,
+    most,
+    refuse: (name) =>
+      name.length <= 63 && DOMAIN.test(name)
+        ? undefined
+        : { problem: "cannot be a node's name", hint: 'Use up to 63 lower-case letters, digits, "-" and ".".' },
+  });
 }
 
 export const kubernetes = section({
   version: requiredLater(version, "Kubernetes' version, 1.31 or later."),
-  source: optional(source, 'Where kubelet, kubeadm and kubectl come from. Default: package.'),
-  endpoint: optional(endpoint, "Where the API is reached. Default: the sole control plane's address."),
-  port: optional(port, 'The port that each API server listens on. Default: 6443.'),
-  registry: optional(registry, 'Where the images come from. Default: registry.k8s.io.'),
+  source: optional(source, 'Where kubelet, kubeadm and kubectl come from.', '`package`'),
+  endpoint: optional(
+    endpoint,
+    'Where the API is reached. Several control planes need one.',
+    "the sole control plane's address",
+  ),
+  port: optional(port, 'The port that each API server listens on.', '`6443`'),
+  registry: optional(
+    registry,
+    'Where the images come from, with `http://` in front for plain HTTP.',
+    '`registry.k8s.io`',
+  ),
   controlPlane: requiredLater(nodes('ctl01: 10.0.0.1', LIMITS.members), 'The control planes, by node name.'),
   workers: optional(nodes('cmp01: 10.0.0.4', LIMITS.guests), 'The workers, by node name.'),
-  network: optional(network, 'The pod network. Default: bridge.'),
+  network: optional(network, 'The pod network.', '`bridge`'),
   dns: optional(
     section({
-      domain: optional(matching(DOMAIN, 'a domain', 'Write it as in cluster.local.'), 'Default: cluster.local.'),
+      domain: optional(
+        matching(DOMAIN, 'a domain', 'Write it as in cluster.local.'),
+        "The cluster's domain.",
+        '`cluster.local`',
+      ),
       tag: optional(
         matching(/^\w[\w.-]{0,127}$/, 'a tag', 'Write it as in v1.12.1.'),
-        "CoreDNS's tag. Default: kubeadm's.",
+        "CoreDNS's image tag.",
+        "kubeadm's",
       ),
     }),
     "The cluster's DNS.",
@@ -212,12 +228,15 @@ export const kubernetes = section({
       scheduler: optional(flags, "kube-scheduler's flags."),
       kubelet: optional(flags, "kubelet's flags."),
     }),
-    'Further flags, by component.',
+    'Further flags, by component, without dashes in front.',
   ),
-  mounts: optional(listOf(hostPath), 'Folders on the control planes that their components can read and write.'),
-  kubelet: optional(fields, 'KubeletConfiguration fields.'),
-  kubeProxy: optional(fields, 'KubeProxyConfiguration fields.'),
-  manifests: optional(listOf(operatorPath), 'Files and folders on this machine to apply, in order.'),
+  mounts: optional(listOf(hostPath), 'Folders that the control plane can read and write, for files that flags name.'),
+  kubelet: optional(
+    fields,
+    'KubeletConfiguration fields. Here the types of YAML count: `1` is a number, and `"1"` text.',
+  ),
+  kubeProxy: optional(fields, 'KubeProxyConfiguration fields, typed likewise.'),
+  manifests: optional(listOf(operatorPath), 'Files and folders to apply, in order.'),
   etcdClient: optional(
     section({
       cert: required(hostPath, 'The certificate, on each control plane.'),

@@ -18,14 +18,15 @@ const interval = scalar({
 const count = converted(matching(/^[1-9]\d{0,4}$/, 'a number', 'Write a whole number from 1 to 99999.'), Number);
 
 const schedule = section({
-  every: required(interval, 'How often each member saves a snapshot, as in 6h.'),
-  keep: optional(count, 'How many snapshots each member keeps. Default: 28.'),
-  dir: optional(hostPath, 'The folder on the host. Default: /var/backups/etcd/<name>.'),
-  after: optional(listOf(text), 'A command, as a list of words, to run on each good snapshot. {file} stands for it.'),
+  every: required(interval, 'How often each member saves a snapshot, as in `6h` or `1h30m`.'),
+  keep: optional(count, 'How many snapshots each member keeps.', '`28`'),
+  dir: optional(hostPath, 'Where the snapshots go.', '`/var/backups/etcd/<name>`'),
+  after: optional(listOf(text), 'A command, as a list of words, to run on each good snapshot. `{file}` stands for it.'),
 });
 
 const none = scalar({
   expected: 'a map, or false',
+  label: '`false`',
   hint: 'Write `backup: { every: 6h }`, or `backup: false` for none.',
   read: (value) => (readBoolean(value) === false ? (false as const) : undefined),
   editor: { const: false },

@@ -1,62 +1,40 @@
-import * as z from 'zod/mini';
 import { LIMITS } from '../limits.js';
 import { nearest } from '../nearest.js';
-import { isValueMap } from '../tree.js';
+import { isValueMap, type Path } from '../tree.js';
 import { listed, quoted } from '../words.js';
+import type { Form, Key, SectionForm } from './form.js';
 
-/** Reads one part of the file, whose scalars are all text, into a `T`. */
-export type Schema<T> = z.ZodMiniType<T>;
+/** One part of the file, whose scalars are all text. */
+export interface Schema<T> {
+  form: Form;
+  /** Adds what is wrong to `findings`. The result is a `T` only if it added nothing. */
+  read(input: unknown, path: Path, findings: Finding[]): T;
+}
+
 export type Parsed<S> = S extends Schema<infer T> ? T : never;
-type Shape = Record<string, z.ZodMiniType>;
-type Section<S extends Shape> = z.output<z.ZodMiniObject<S>>;
 
-/** What the schema tells diagnostics. A `problem` reads on from the key's name: "must be a port". */
-export type Fault =
-  | { kind: 'value' | 'name' | 'missing'; problem: string; hint: string }
-  | { kind: 'unknown-key'; known: string[]; others: OtherKeys };
+/** A `problem` reads on from the key's name: "must be a port". */
+export type Finding =
+  | { path: Path; kind: 'value' | 'name' | 'missing'; problem: string; hint: string }
+  | { path: Path; kind: 'unknown-key'; known: string[]; misplaced?: Misplaced };
 
-export interface OtherKeys {
-  /** For a key that is right somewhere else, where it belongs. */
-  misplaced?: (key: string) => string | undefined;
+/** For a key that is right somewhere else, where it belongs. */
+type Misplaced = (key: string) => string | undefined;
+
+function refused<T>(findings: Finding[], finding: Finding): T {
+  findings.push(finding);
+  return undefined as T;
 }
 
-/** What the schema tells editors, which see YAML's own types where the schema sees text. */
-export interface EditorNote {
-  /** JSON Schema keywords, worked out only when they are exported. */
-  keywords?: () => object;
-  /** The ways in which the value can be written. */
-  forms?: z.ZodMiniType[];
-  required?: boolean;
-}
-
-export const editorNotes = new WeakMap<object, EditorNote>();
-
-export function noted<S extends z.ZodMiniType>(schema: S, note: EditorNote): S {
-  editorNotes.set(schema, note);
-  return schema;
-}
-
-type Context = z.core.ParsePayload;
-
-/** Keeps one more than is ever shown: zod spreads issues into calls, and a flood would overflow the stack. */
-function addIssue(context: Context, issue: z.core.$ZodRawIssue): void {
-  if (context.issues.length <= LIMITS.errors) context.issues.push(issue);
-}
-
-function fail(context: Context, fault: Fault, path: string[] = []): never {
-  addIssue(context, { code: 'custom', input: context.value, message: fault.kind, params: fault, path });
-  return z.NEVER;
-}
-
-function mismatch(context: Context, input: unknown, expected: string, hint: string): never {
-  if (input === undefined) return fail(context, { kind: 'missing', problem: 'is required', hint });
-  return fail(context, { kind: 'value', problem: `must be ${expected}, not ${describe(input)}`, hint });
+function mismatch(path: Path, input: unknown, expected: string, hint: string): Finding {
+  if (input === undefined) return { path, kind: 'missing', problem: 'is required', hint };
+  return { path, kind: 'value', problem: `must be ${expected}, not ${describe(input)}`, hint };
 }
 
 /** Does not repeat the value: where a map is expected, it may be a password written in place. */
-function notAMap(context: Context, input: unknown, hint: string): never {
-  if (typeof input !== 'string') return mismatch(context, input, 'a map', hint);
-  return fail(context, { kind: 'value', problem: 'must be a map, not a single value', hint });
+function notAMap(path: Path, input: unknown, hint: string): Finding {
+  if (typeof input !== 'string') return mismatch(path, input, 'a map', hint);
+  return { path, kind: 'value', problem: 'must be a map, not a single value', hint };
 }
 
 function describe(input: unknown): string {
@@ -65,14 +43,8 @@ function describe(input: unknown): string {
   return Array.isArray(input) ? 'a list' : 'a map';
 }
 
-function tooLong(context: Context, limit: number): never {
-  return fail(context, { kind: 'value', problem: `has more than the limit of ${limit} entries`, hint: 'Shorten it.' });
-}
-
-function delegate<T>(schema: Schema<T>, input: unknown, context: Context): T {
-  const result = z.safeParse(schema, input);
-  for (const issue of result.error?.issues ?? []) addIssue(context, { ...issue, input } as z.core.$ZodRawIssue);
-  return result.data as T;
+function tooLong(path: Path, limit: number): Finding {
+  return { path, kind: 'value', problem: `has more than the limit of ${limit} entries`, hint: 'Shorten it.' };
 }
 
 export interface ScalarRule<T> {
@@ -81,20 +53,29 @@ export interface ScalarRule<T> {
   hint: string | ((text: string) => string);
   /** Undefined refuses the text. */
   read: (text: string) => T | undefined;
-  /** JSON Schema keywords; a string, unless given. */
+  /** JSON Schema keywords, since editors see YAML's own types; a string, unless given. */
   editor?: object;
+  /** Its type in the reference; `expected` without the article, unless given. */
+  label?: string;
 }
 
-export function scalar<T>({ expected, hint, read, editor = { type: 'string' } }: ScalarRule<T>): Schema<T> {
-  const schema = z.transform((input: unknown, context): T => {
-    const text = typeof input === 'string' ? input : undefined;
-    return (
-      (text === undefined ? undefined : read(text)) ??
-      mismatch(context, input, expected, typeof hint === 'string' ? hint : hint(text ?? ''))
-    );
-  });
-  return noted(schema, { keywords: () => editor });
+export function scalar<T>({ expected, hint, read, editor = { type: 'string' }, label }: ScalarRule<T>): Schema<T> {
+  return {
+    form: { kind: 'scalar', label: label ?? expected.replace(/^an? /, ''), editor },
+    read(input, path, findings) {
+      const text = typeof input === 'string' ? input : undefined;
+      return (
+        (text === undefined ? undefined : read(text)) ??
+        refused(findings, mismatch(path, input, expected, typeof hint === 'string' ? hint : hint(text ?? '')))
+      );
+    },
+  };
 }
+
+export const anything: Schema<unknown> = {
+  form: { kind: 'scalar', label: 'anything', editor: {} },
+  read: (input) => input,
+};
 
 export function word<const W extends string>(words: readonly W[]): Schema<W> {
   return scalar({
@@ -102,6 +83,7 @@ export function word<const W extends string>(words: readonly W[]): Schema<W> {
     hint: (text) => suggestion(text, words),
     read: (text) => words.find((known) => known === text),
     editor: { enum: words },
+    label: words.map((known) => `\`${known}\``).join(', '),
   });
 }
 
@@ -112,113 +94,135 @@ function suggestion(text: string, words: readonly string[]): string {
 
 /** Chooses by the input's shape, so that errors speak of the form that the operator was writing. */
 export function either<A, B>(isFirst: (input: unknown) => boolean, first: Schema<A>, second: Schema<B>): Schema<A | B> {
-  const schema = z.transform((input: unknown, context) =>
-    delegate<A | B>(isFirst(input) ? first : second, input, context),
-  );
-  return noted(schema, { forms: [first, second] });
+  return {
+    form: { kind: 'either', forms: [first.form, second.form] },
+    read: (input, path, findings) => (isFirst(input) ? first : second).read(input, path, findings),
+  };
 }
 
 export function converted<A, B>(schema: Schema<A>, convert: (value: A) => B): Schema<B> {
-  return noted(z.pipe(schema, z.transform(convert)), { forms: [schema] });
+  return {
+    form: schema.form,
+    read(input, path, findings) {
+      const before = findings.length;
+      const value = schema.read(input, path, findings);
+      return findings.length === before ? convert(value) : (undefined as B);
+    },
+  };
 }
 
 /** A list. One item may be written without the brackets. */
 export function listOf<T>(item: Schema<T>): Schema<T[]> {
-  const array = z.array(item);
-  const bounded = z.transform((input: unknown, context) =>
-    Array.isArray(input) && input.length > LIMITS.listItems
-      ? tooLong(context, LIMITS.listItems)
-      : delegate(array, input, context),
-  );
-  return either(
-    Array.isArray,
-    noted(bounded, { forms: [array] }),
-    converted(item, (only) => [only]),
-  );
+  return {
+    form: { kind: 'list', item: item.form },
+    read(input, path, findings) {
+      if (!Array.isArray(input)) return [item.read(input, path, findings)];
+      if (input.length > LIMITS.listItems) return refused(findings, tooLong(path, LIMITS.listItems));
+      return input.map((entry, index) => item.read(entry, [...path, index], findings));
+    },
+  };
 }
 
-export function optional<T>(schema: Schema<T>, description: string): z.ZodMiniOptional<Schema<T>> {
-  return noted(z.optional(schema), { keywords: () => ({ description }) });
-}
-
-export function required<T>(schema: Schema<T>, description: string): Schema<T> {
-  const field = z.transform((input: unknown, context) => delegate(schema, input, context));
-  return noted(field, { keywords: () => ({ description }), forms: [schema], required: true });
-}
-
-/** Required, but left to the checks that follow the schema, so that the rest of its section still reaches them. */
-export function requiredLater<T>(schema: Schema<T>, description: string): z.ZodMiniOptional<Schema<T>> {
-  return noted(z.optional(schema), { keywords: () => ({ description }), required: true });
-}
-
-/** A map with fixed keys. A key left empty counts as absent. */
-export function section<S extends Shape>(shape: S, others: OtherKeys = {}): Schema<Section<S>> {
-  const known = Object.keys(shape);
-  const object = z.object(shape);
-  const schema = z.transform((input: unknown, context): Section<S> => {
-    const map = input === null ? {} : input;
-    if (!isValueMap(map)) return notAMap(context, map, `Write \`key: value\` lines. ${keysHint(known)}`);
-    const filled = Object.entries(map).filter(([, value]) => value !== null);
-    for (const key of Object.keys(map)) {
-      if (!known.includes(key)) fail(context, { kind: 'unknown-key', known, others }, [key]);
-    }
-    return delegate(object, Object.fromEntries(filled), context);
-  });
-  const isRequired = (key: string): boolean => editorNotes.get(shape[key] ?? {})?.required === true;
-  return noted(schema, {
-    forms: [object],
-    keywords: () => ({ required: known.filter(isRequired), additionalProperties: false }),
-  });
-}
-
-export function keysHint(known: string[]): string {
-  return `The keys here are ${listed(known, 'and')}.`;
-}
-
-export interface MapRule {
+interface MapRule {
   /** Shows how an entry is written. */
   example: string;
   /** How many entries it may have. */
   most?: number;
   /** Why a name cannot be used, if it cannot. */
   refuse?: (name: string) => { problem: string; hint: string } | undefined;
+  /** JSON Schema keywords, worked out only when they are exported. */
   editor?: () => object;
 }
 
 /** A map whose keys the operator chooses. */
 export function mapOf<T>(value: Schema<T>, { example, most, refuse, editor }: MapRule): Schema<Record<string, T>> {
-  const record = z.record(z.string(), value);
-  const schema = z.transform((input: unknown, context): Record<string, T> => {
-    if (!isValueMap(input)) return notAMap(context, input, `Write one entry a line, as in \`${example}\`.`);
-    const names = Object.keys(input);
-    if (most && names.length > most) return tooLong(context, most);
-    for (const name of names) {
-      const refusal = refuse?.(name);
-      if (refusal) fail(context, { kind: 'name', ...refusal }, [name]);
-    }
-    return delegate(record, input, context);
-  });
-  return noted(schema, { forms: [record], keywords: editor });
+  return {
+    form: { kind: 'map', value: value.form, editor },
+    read(input, path, findings) {
+      if (!isValueMap(input))
+        return refused(findings, notAMap(path, input, `Write one entry a line, as in \`${example}\`.`));
+      const names = Object.keys(input);
+      if (most && names.length > most) return refused(findings, tooLong(path, most));
+      for (const name of names) {
+        const refusal = refuse?.(name);
+        if (refusal) findings.push({ path: [...path, name], kind: 'name', ...refusal });
+      }
+      return Object.fromEntries(names.map((name) => [name, value.read(input[name], [...path, name], findings)]));
+    },
+  };
 }
 
-type Kind<K extends Record<string, Shape>> = { [T in keyof K]: { type: T } & Section<K[T]> }[keyof K];
+/** A key of a section. `Always` says whether the section has a value for it once it is read. */
+export interface Field<T, Always extends boolean> extends Key, Schema<T> {
+  always: Always;
+}
+
+export function optional<T>(schema: Schema<T>, description: string, byDefault?: string): Field<T, false> {
+  return { ...schema, description, byDefault, required: false, always: false };
+}
+
+export function required<T>(schema: Schema<T>, description: string): Field<T, true> {
+  return { ...schema, description, required: true, always: true };
+}
+
+/** Required, but left to the checks that follow the schema, so that the rest of its section still reaches them. */
+export function requiredLater<T>(schema: Schema<T>, description: string): Field<T, false> {
+  return { ...schema, description, required: true, always: false };
+}
+
+type Fields = Record<string, Field<unknown, boolean>>;
+type Section<F extends Fields> = Flat<
+  { [K in keyof F as F[K]['always'] extends true ? K : never]: Parsed<F[K]> } & {
+    [K in keyof F as F[K]['always'] extends true ? never : K]?: Parsed<F[K]>;
+  }
+>;
+type Flat<T> = { [K in keyof T]: T[K] };
+
+/** A map with fixed keys. A key left empty counts as absent. */
+export function section<F extends Fields>(
+  fields: F,
+  misplaced?: Misplaced,
+): Schema<Section<F>> & { form: SectionForm } {
+  const known = Object.keys(fields);
+  return {
+    form: { kind: 'section', keys: fields },
+    read(input, path, findings) {
+      const map = input === null ? {} : input;
+      if (!isValueMap(map))
+        return refused(findings, notAMap(path, map, `Write \`key: value\` lines. ${keysHint(known)}`));
+      for (const key of Object.keys(map)) {
+        if (!known.includes(key)) findings.push({ path: [...path, key], kind: 'unknown-key', known, misplaced });
+      }
+      // In the schema's order, whatever the file's, so that rearranging lines changes nothing on a host.
+      const values: Record<string, unknown> = {};
+      for (const [key, { always, read }] of Object.entries(fields)) {
+        const written = map[key] ?? undefined;
+        if (always || written !== undefined) values[key] = read(written, [...path, key], findings);
+      }
+      return values as Section<F>;
+    },
+  };
+}
+
+export function keysHint(known: string[]): string {
+  return `The keys here are ${listed(known, 'and')}.`;
+}
+
+type Kind<K extends Record<string, Fields>> = { [T in keyof K]: { type: T } & Section<K[T]> }[keyof K];
 
 /** A word, or a map whose `type` is that word and whose other keys are that kind's settings. */
-export function kinds<K extends Record<string, Shape>>(settings: K): Schema<Kind<K>> {
-  const words = Object.keys(settings);
-  const sections = new Map(
-    Object.entries(settings).map(([type, shape]) => [
-      type,
-      section({ type: required(word([type]), 'The kind.'), ...shape }),
-    ]),
+export function kinds<K extends Record<string, Fields>>(settings: K): Schema<Kind<K>> {
+  const typeWord = word(Object.keys(settings));
+  const sections = Object.entries(settings).map(
+    ([type, fields]) => [type, section({ type: required(word([type]), 'The kind.'), ...fields })] as const,
   );
-  const schema = z.transform((input: unknown, context): Kind<K> => {
-    const map = isValueMap(input) ? input : { type: input };
-    const chosen = typeof map.type === 'string' ? sections.get(map.type) : undefined;
-    if (chosen) return delegate(chosen, map, context) as Kind<K>;
-    return delegate(z.object({ type: word(words) }), map, context) as Kind<K>;
-  });
-  const needsNoSettings = (type: string): boolean =>
-    Object.values(settings[type] ?? {}).every((field) => !editorNotes.get(field)?.required);
-  return noted(schema, { forms: [word(words.filter(needsNoSettings)), ...sections.values()] });
+  return {
+    form: { kind: 'kinds', sections: Object.fromEntries(sections.map(([type, { form }]) => [type, form])) },
+    read(input, path, findings) {
+      const map = isValueMap(input) ? input : { type: input };
+      const type = typeWord.read(map.type, [...path, 'type'], findings);
+      const [, chosen] = sections.find(([known]) => known === type) ?? [];
+      return chosen?.read(map, path, findings) as Kind<K>;
+    },
+  };
 }

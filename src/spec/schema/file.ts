@@ -8,6 +8,7 @@ export const FORMAT = 1;
 
 const format = scalar({
   expected: `${FORMAT}`,
+  label: 'number',
   hint: `Write \`format: ${FORMAT}\`, or leave it out.`,
   read: (text) => (Number(text) === FORMAT ? FORMAT : undefined),
   editor: { type: 'integer', minimum: 1, maximum: FORMAT },
@@ -15,15 +16,17 @@ const format = scalar({
 
 export const fileSchema = section(
   {
-    format: optional(format, "The version of the file's format, which fixes its defaults. Default: 1."),
+    format: optional(
+      format,
+      "The version of the file's format, which fixes its defaults. A higher one needs a newer Quorate.",
+      '`1`',
+    ),
     name: requiredLater(name, "The cluster's name. Quorate changes only what hosts record under it."),
-    ssh: optional(ssh, 'How hosts are reached. Default: your own SSH configuration.'),
+    ssh: optional(ssh, 'How hosts are reached.', 'your own SSH configuration'),
     etcd: requiredLater(etcd, 'The etcd cluster.'),
     kubernetes: optional(kubernetes, 'A Kubernetes cluster that keeps its state in this etcd.'),
   },
-  {
-    misplaced: (key) => (Object.hasOwn(etcdKeys, key) ? 'Indent it under `etcd`.' : undefined),
-  },
+  (key) => (Object.hasOwn(etcdKeys, key) ? 'Indent it under `etcd`.' : undefined),
 );
 
 export type FileInput = Parsed<typeof fileSchema>;

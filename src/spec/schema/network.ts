@@ -1,18 +1,14 @@
 import { isIPv6 } from 'node:net';
-import { canonicalAddress, formatUrl, isIpAddress, isWildcard, parseUrl } from '../address.js';
+import { addressOf, canonicalAddress, formatUrl, isIpAddress, isWildcard, parseUrl } from '../address.js';
 import { isHostName } from '../names.js';
-import { converted, either, listOf, noted, optional, type ScalarRule, type Schema, scalar, section } from './build.js';
+import { isValueMap } from '../tree.js';
+import { converted, either, listOf, optional, type ScalarRule, type Schema, scalar, section } from './build.js';
 
 /** Names keep their case, which matters to an SSH alias. */
 function readHost(text: string): string | undefined {
   const canonical = canonicalAddress(text);
   const host = isIPv6(canonical) || canonical === 'localhost' ? canonical : text;
   return isHostName(host) ? host : undefined;
-}
-
-/** The one spelling of a host's name or address that URLs and certificates use. */
-export function addressOf(host: string): string {
-  return canonicalAddress(host).replace(/\.$/, '');
 }
 
 function readAddress(text: string): string | undefined {
@@ -36,17 +32,25 @@ function isBracketedIpv6(input: unknown): boolean {
 function addressLike(rule: ScalarRule<string>): Schema<string> {
   const plain = scalar(rule);
   const bracketed = converted(listOf(plain), (items) => items.join(''));
-  return noted(either(isBracketedIpv6, bracketed, plain), { forms: [plain] });
+  return { ...either(isBracketedIpv6, bracketed, plain), form: plain.form };
 }
 
 export const host: Schema<string> = addressLike({
   expected: 'a host name or an IP address',
+  label: 'host',
   hint: hintFor,
   read: readHost,
 });
 
+/** A machine's settings, or its `host` alone. */
+export function hostOr<T extends { host?: string }>(settings: Schema<T>): Schema<T> {
+  const short = converted(host, (name) => ({ host: name }) as T);
+  return either((input) => input === null || isValueMap(input), settings, short);
+}
+
 export const address: Schema<string> = addressLike({
   expected: 'a DNS name or an IP address',
+  label: 'name or address',
   hint: hintFor,
   read: readAddress,
 });
@@ -54,6 +58,7 @@ export const address: Schema<string> = addressLike({
 export const sans: Schema<string[]> = listOf(
   addressLike({
     expected: 'a DNS name or an IP address',
+    label: 'name or address',
     hint: hintFor,
     read: (text) => {
       if (!text.startsWith('*.')) return readAddress(text);
@@ -76,13 +81,18 @@ export const bindAddresses: Schema<string[]> = listOf(
 );
 
 export const listen = section({
-  peer: optional(bindAddresses, 'Addresses to bind for peers. Default: the peer address, or 0.0.0.0 for a DNS name.'),
-  client: optional(bindAddresses, 'Addresses to bind for clients. Default: as for peers, and 127.0.0.1.'),
+  peer: optional(bindAddresses, 'Addresses to bind for peers.', 'the peer address, or 0.0.0.0 for a DNS name'),
+  client: optional(
+    bindAddresses,
+    'Addresses to bind for clients.',
+    'the client address and 127.0.0.1, or 0.0.0.0 for a DNS name',
+  ),
 });
 
 const boundUrls = listOf(
   scalar({
     expected: 'a URL to bind',
+    label: 'URL',
     hint: 'Write a scheme, an IP address and a port, as in http://127.0.0.1:4001.',
     read: (text) => {
       const url = parseUrl(text);
@@ -95,6 +105,7 @@ const boundUrls = listOf(
 const advertisedUrls = listOf(
   scalar({
     expected: 'a URL that clients can dial',
+    label: 'URL',
     hint: 'Write a scheme, a name or address other than a wildcard, and a port, as in http://10.0.0.1:4001.',
     read: (text) => {
       const url = parseUrl(text);

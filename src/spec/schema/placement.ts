@@ -21,7 +21,11 @@ const priority = scalar({
 });
 
 export const install = section({
-  prefix: optional(hostPath, 'A folder on the host for the versions, side by side, and the link `current`.'),
-  alternatives: optional(priority, 'Registers /usr/bin/etcd and its tools as alternatives, with this priority.'),
-  profile: optional(yesOrNo, 'Sets ETCD_HOME, PATH and ETCDCTL_* in login shells. Default: true.'),
+  prefix: optional(hostPath, 'A folder for the versions, side by side, and the link `current`.'),
+  alternatives: optional(priority, 'Registers `/usr/bin/etcd` and its tools as alternatives, with this priority.'),
+  profile: optional(
+    yesOrNo,
+    'Sets `ETCD_HOME`, `PATH` and `ETCDCTL_*` in login shells.',
+    '`true` where there is an `install`',
+  ),
 });

@@ -50,10 +50,11 @@ const unit = matching(
   'Write its full name, as in var-lib-etcd.mount.',
 );
 
-const env = optional(variables, "Environment variables for etcd. etcd's own settings go under options.");
+const env = optional(variables, "Environment variables for etcd. etcd's own settings go under `options`.");
 
 const volume = scalar({
   expected: 'a volume',
+  label: 'path (host):path',
   hint: 'Write HOST_PATH:CONTAINER_PATH, both absolute, with ":ro" after it for a read-only one.',
   read: (value): Volume | undefined => {
     const [from = '', to = from, mode = 'rw', ...rest] = value.split(':');
@@ -64,7 +65,7 @@ const volume = scalar({
   },
 });
 
-const volumes = optional(listOf(volume), 'Further paths of the host to mount, each as HOST:CONTAINER[:ro].');
+const volumes = optional(listOf(volume), 'Further mounts, each as `HOST:CONTAINER`, or `HOST:CONTAINER:ro`.');
 
 const quantity = matching(
   /^\d{1,12}(\.\d{1,9})?(m|[kMGT]|[KMGT]i)?$/,
@@ -76,15 +77,15 @@ const count = converted(matching(/^[1-9]\d{0,8}$/, 'a number', 'Write a whole nu
 
 const job = {
   env,
-  logFile: optional(hostPath, "The file on the host that takes etcd's log."),
-  openFiles: optional(count, 'How many files etcd may have open. Default: 65536.'),
+  logFile: optional(hostPath, "The file that takes etcd's log.", "in the init system's log folder"),
+  openFiles: optional(count, 'How many files etcd may have open.', '`65536`'),
 };
 
 export const runtime = kinds({
   systemd: {
     env,
     after: optional(listOf(unit), 'Further units that start before etcd.'),
-    directives: optional(directives, "Further settings for the unit's [Service] section."),
+    directives: optional(directives, "Further settings for the unit's `[Service]` section, over Quorate's own."),
   },
   launchd: job,
   upstart: job,
@@ -93,9 +94,9 @@ export const runtime = kinds({
   'static-pod': {
     env,
     volumes,
-    manifests: optional(hostPath, "The kubelet's folder of static pods. Default: /etc/kubernetes/manifests."),
-    cpu: optional(quantity, 'The CPU that the pod requests. Default: 100m.'),
-    memory: optional(quantity, 'The memory that the pod requests. Default: 100Mi.'),
+    manifests: optional(hostPath, "The kubelet's folder of static pods.", '`/etc/kubernetes/manifests`'),
+    cpu: optional(quantity, 'The CPU that the pod requests.', '`100m`'),
+    memory: optional(quantity, 'The memory that the pod requests.', '`100Mi`'),
   },
   process: { env },
   external: {},

@@ -1,12 +1,10 @@
+import { isUrl } from '../address.js';
 import { kinds, listOf, optional, required, scalar } from './build.js';
 import { hostPath, isPathText, matching, operatorPath, yesOrNo } from './values.js';
 
-export function isUrl(location: string): boolean {
-  return /^[a-z][a-z0-9+.-]*:\/\//i.test(location);
-}
-
 export const location = scalar({
   expected: 'an http(s) URL or a path on this machine',
+  label: 'URL, or path (operator)',
   hint: 'Write a URL such as https://mirror.example/etcd, with no login in it, or a path without "file://".',
   read: (text) => {
     if (!isPathText(text)) return undefined;
@@ -35,16 +33,16 @@ const imageReference = matching(
 );
 
 export const source = kinds({
-  release: { mirror: optional(location, 'A URL, or a folder on this machine, that holds v<version>/.') },
+  release: { mirror: optional(location, 'A folder that holds `v<version>/`.', "etcd's official releases") },
   archive: {
-    url: required(location, "The archive's URL, or its path on this machine."),
+    url: required(location, 'A `.tar.gz` or `.zip` that holds etcd and etcdctl.'),
     sha256: required(sha256, "The archive's SHA-256 checksum."),
   },
-  package: { names: optional(listOf(packageName), "The packages to install. Default: the distribution's.") },
-  path: { dir: optional(hostPath, "The folder on the host that holds etcd. Default: the host's PATH.") },
+  package: { names: optional(listOf(packageName), 'The packages to install.', "the distribution's") },
+  path: { dir: optional(hostPath, 'The folder that holds etcd.', "the host's PATH") },
   image: {
-    ref: optional(imageReference, 'The image, as in registry.example/etcd:v3.5.30.'),
-    insecure: optional(yesOrNo, 'The registry speaks plain HTTP. Default: false.'),
-    archive: optional(operatorPath, 'A saved image on this machine, in place of a registry.'),
+    ref: optional(imageReference, 'The image, as in `registry.example/etcd:v3.5.30`. This or `archive` is required.'),
+    insecure: optional(yesOrNo, 'The registry speaks plain HTTP.', '`false`'),
+    archive: optional(operatorPath, 'A saved image, in place of a registry.'),
   },
 });

@@ -1,25 +1,23 @@
 import { LIMITS } from '../limits.js';
-import { VARIABLE_PATTERN } from '../names.js';
 import { isValueMap } from '../tree.js';
 import { converted, either, listOf, mapOf, optional, type Parsed, scalar, section, word } from './build.js';
-import { matching, operatorPath, yesOrNo } from './values.js';
-
-const variable = matching(VARIABLE_PATTERN, "a variable's name", 'Write the name alone, without "$".');
+import { operatorPath, variable, yesOrNo } from './values.js';
 
 const literal = scalar({
   expected: 'a value',
+  label: 'text',
   hint: 'Quote a value that is empty, null or ~, or starts with { or [. To delete the key, write { absent: true }.',
   read: (text) => text,
   editor: { type: ['string', 'number', 'boolean'] },
 });
 
 const fullKey = section({
-  value: optional(literal, 'The value, as typed.'),
-  file: optional(operatorPath, 'A file on this machine that holds the value. It is never printed.'),
+  value: optional(literal, 'The value, as typed. Give one of `value`, `file`, `env` and `absent`.'),
+  file: optional(operatorPath, 'A file that holds the value. It is never printed.'),
   env: optional(variable, 'The environment variable that holds the value. It is never printed.'),
-  absent: optional(yesOrNo, 'Deletes the key.'),
-  ifMissing: optional(yesOrNo, 'Creates the key, and never overwrites it. Default: false.'),
-  api: optional(word(['v3', 'v2']), 'v2 addresses the old store. Default: v3.'),
+  absent: optional(yesOrNo, 'Deletes the key.', '`false`'),
+  ifMissing: optional(yesOrNo, 'Creates the key, and never overwrites it.', '`false`'),
+  api: optional(word(['v3', 'v2']), '`v2` addresses the old store.', '`v3`'),
 });
 
 export type KeyInput = Parsed<typeof fullKey>;
@@ -57,31 +55,32 @@ const accounts = {
 const patterns = listOf(
   scalar({
     expected: 'a key, or a prefix followed by *',
+    label: 'key or prefix',
     hint: `Write up to ${LIMITS.keyBytes} bytes, with "*" only at the end, as in /app/*.`,
     read: (text) => (/^[^*]+$|^[^*]*\*$/.test(text) && Buffer.byteLength(text) <= LIMITS.keyBytes ? text : undefined),
   }),
 );
 
 const role = section({
-  read: optional(patterns, 'Keys that it may read. A trailing * makes a prefix.'),
+  read: optional(patterns, 'Keys that it may read. A trailing `*` makes a prefix.'),
   write: optional(patterns, 'Keys that it may write.'),
   readwrite: optional(patterns, 'Keys that it may read and write.'),
-  absent: optional(yesOrNo, 'Deletes the role.'),
+  absent: optional(yesOrNo, 'Deletes the role.', '`false`'),
 });
 
 const password = section({
   env: optional(variable, 'The environment variable that holds the password.'),
-  file: optional(operatorPath, 'A file on this machine that holds the password.'),
+  file: optional(operatorPath, 'A file that holds the password.'),
 });
 
 const user = section({
   roles: optional(listOf(accountName), 'All its roles.'),
   password: optional(password, 'Where its password comes from. Without one it logs in by certificate.'),
-  absent: optional(yesOrNo, 'Deletes the user.'),
+  absent: optional(yesOrNo, 'Deletes the user.', '`false`'),
 });
 
 export const auth = section({
-  enabled: optional(yesOrNo, 'Turns auth on or off. Default: as it is.'),
+  enabled: optional(yesOrNo, 'Turns auth on or off.', 'as it is'),
   roles: optional(mapOf(role, { example: 'app: { readwrite: [/app/*] }', ...accounts }), 'Roles by name.'),
   users: optional(mapOf(user, { example: 'app01: { roles: [app] }', ...accounts }), 'Users by name.'),
 });

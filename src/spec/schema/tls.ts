@@ -3,34 +3,38 @@ import { either, kinds, listOf, optional, type Parsed, required, section } from 
 import { hostPath, operatorPath, yesOrNo } from './values.js';
 
 const operatorCa = section({
-  cert: required(operatorPath, "The CA's certificate, on this machine."),
-  key: required(operatorPath, "The CA's key, on this machine."),
+  cert: required(operatorPath, "The CA's certificate."),
+  key: required(operatorPath, "The CA's key, in unencrypted PEM."),
 });
 
 const admin = section({
-  cert: required(hostPath, 'A client certificate, on the host.'),
-  key: required(hostPath, 'Its key, on the host.'),
+  cert: required(hostPath, 'A client certificate.'),
+  key: required(hostPath, 'Its key.'),
 });
 
 const kind = kinds({
   managed: {
-    ca: optional(operatorCa, 'Keeps the CA with you. Default: Quorate makes one, and the members keep it.'),
-    trust: optional(listOf(operatorPath), 'Further CA certificates to trust, on this machine.'),
+    ca: optional(
+      operatorCa,
+      'A CA of your own, whose key then stays with you.',
+      'one that Quorate makes and the members keep',
+    ),
+    trust: optional(listOf(operatorPath), 'Further CA certificates to trust.'),
   },
   files: {
-    cert: required(hostPath, "The member's certificate, on the host."),
-    key: required(hostPath, "The member's key, on the host."),
-    ca: required(hostPath, 'The CA certificates to trust, on the host.'),
-    clientAuth: optional(yesOrNo, 'Whether clients must show a certificate. Default: true.'),
-    admin: optional(admin, "The certificate for Quorate's own calls."),
+    cert: required(hostPath, "The member's certificate."),
+    key: required(hostPath, "The member's key."),
+    ca: required(hostPath, 'The CA certificates to trust.'),
+    clientAuth: optional(yesOrNo, 'Whether clients must show a certificate. Peers always must.', '`true`'),
+    admin: optional(admin, "The certificate for Quorate's own calls.", "the member's"),
   },
   auto: {},
   none: {},
 });
 
 const sides = section({
-  client: optional(kind, 'TLS between clients and members.'),
-  peer: optional(kind, 'TLS between members.'),
+  client: optional(kind, 'TLS between clients and members.', 'the shared kind, or `managed`'),
+  peer: optional(kind, 'TLS between members.', 'the shared kind, or `managed`'),
 });
 
 function namesSides(input: unknown): boolean {

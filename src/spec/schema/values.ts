@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
-import { hasControlCharacters, NAME_PATTERN, NAME_RULE } from '../names.js';
+import { hasControlCharacters, NAME_PATTERN, NAME_RULE, VARIABLE_PATTERN } from '../names.js';
 import { readBoolean } from '../words.js';
 import { type Schema, scalar } from './build.js';
 
 export const text: Schema<string> = scalar({
   expected: 'a single value',
+  label: 'text',
   hint: 'Write a value, in quotes if it starts with { or [. An empty one is written "".',
   read: (value) => (value.includes('\0') ? undefined : value),
   editor: { type: ['string', 'number', 'boolean'] },
@@ -12,6 +13,7 @@ export const text: Schema<string> = scalar({
 
 export const yesOrNo: Schema<boolean> = scalar({
   expected: 'true or false',
+  label: 'boolean',
   hint: 'Write true or false.',
   read: readBoolean,
   editor: { type: 'boolean' },
@@ -35,6 +37,17 @@ export function matching(pattern: RegExp, expected: string, hint: string): Schem
 
 export const name: Schema<string> = matching(NAME_PATTERN, 'a plain name', NAME_RULE);
 
+export const variable: Schema<string> = matching(
+  VARIABLE_PATTERN,
+  "a variable's name",
+  'Write the name alone, without "$".',
+);
+
+/** Three numbers, without the `v` that may stand before them. */
+export function readVersion(value: string): string | undefined {
+  return /^v?((?:0|[1-9]\d{0,3})(?:\.(?:0|[1-9]\d{0,3})){2})$/.exec(value)?.[1];
+}
+
 export function isPathText(value: string): boolean {
   return value !== '' && value.length <= 1024 && !hasControlCharacters(value);
 }
@@ -42,6 +55,7 @@ export function isPathText(value: string): boolean {
 /** As typed: it is made absolute later, when the file's folder is known. */
 export const operatorPath: Schema<string> = scalar({
   expected: 'a path on this machine',
+  label: 'path (operator)',
   hint: "Write an absolute path, one that starts with ~/, or one from the file's folder, without control characters.",
   read: (value) => (isPathText(value) && !/^~[^/]/.test(value) ? value : undefined),
 });
@@ -52,6 +66,7 @@ export function readHostPath(value: string): string | undefined {
 
 export const hostPath: Schema<string> = scalar({
   expected: 'an absolute path on the host',
+  label: 'path (host)',
   hint: 'Start it with "/", and leave out control characters.',
   read: readHostPath,
 });
