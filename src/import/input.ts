@@ -55,7 +55,7 @@ export async function readInput(path: string): Promise<InputFile> {
   return new InputFile(file, decode(Buffer.concat(chunks)));
 }
 
-function decode(bytes: Buffer): string {
+export function decode(bytes: Buffer): string {
   try {
     return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
   } catch {

@@ -321,3 +321,13 @@ test('the host name that a unit asks for also says which machine it is', () => {
 test("a shell's arithmetic is asked for by its variable", () => {
   expect(refused(environment('a', 'ETCD_SNAPSHOT_COUNT=$((5 * 1000))'))).toContain('--set ETCD_SNAPSHOT_COUNT=VALUE');
 });
+
+test("a volume's folder may end in a slash", () => {
+  const unit = DOCKER_UNIT.replace('/srv/etcd:', '/srv/etcd/:').replace('--name a', '--name a --wal-dir /data/wal');
+  expect(imported(unit).etcd.options['wal-dir']).toBe('/srv/etcd/wal');
+});
+
+test.each(['sh', 'ash', 'zsh'])('%s in a unit expands its own variables', (shell) => {
+  const unit = `[Service]\nExecStart=/bin/${shell} -c 'DIR=/srv/etcd; exec etcd --name a --data-dir $DIR'\n`;
+  expect(imported(unit).etcd.dataDir).toBe('/srv/etcd');
+});

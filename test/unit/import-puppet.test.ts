@@ -118,6 +118,15 @@ hint: Run the command again with --set hostname=VALUE --set networking.ip=VALUE`
     ["* => { 'data_dir' => '/srv/x' } + { max_wals => 9 }", { dataDir: '/srv/x', options: { 'max-wals': 9 } }],
   ])('translate %s', (parameters, expected) => expect(imported(declared(parameters)).etcd).toMatchObject(expected));
 
+  test('give secrets with similar keys a variable each, and one key the same on every node', () => {
+    const keys = "etcd_key { ['/db/password', '/db-password', '/DB/password']: value => 'hunter1' }";
+    const { etcd, remarks } = imported({ one: `include etcd\n${keys}`, two: keys });
+    expect(Object.values(etcd.keys)).toEqual(
+      ['KEY_DB_PASSWORD', 'KEY_DB_PASSWORD_2', 'KEY_DB_PASSWORD_3'].map((env) => ({ env, api: 'v2' })),
+    );
+    expect(remarks.join()).toContain('"/db-password" is taken for a secret');
+  });
+
   test('keep secrets out', () => {
     const text = `include etcd
 etcd_key { '/a': value => Sensitive('hunter1'), username => 'root', password => 'hunter2' }
@@ -229,6 +238,10 @@ describe('Hiera layers', () => {
     expect(imported('etcd::etcd_name: a\netcd::nmae: b').remarks).toContain(
       'input:2: etcd::nmae is dropped: the class etcd has no such parameter',
     );
+  });
+
+  test.each(["'no'", '*word', '!!str no'])('keep %s as text', (written) => {
+    expect(Object.keys(imported(`word: &word 'no'\netcd::etcd_name: ${written}`).etcd.members)).toEqual(['no']);
   });
 
   test('cannot refer to themselves', () => {

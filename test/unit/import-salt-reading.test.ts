@@ -15,12 +15,16 @@ function asked(...given: Parameters<typeof refused>): string[] {
 }
 
 /** Writes the files, and gives the named ones by their full paths. */
-function onDisk(files: Record<string, string>, named: string[]): Record<string, string> {
+function onDisk(
+  files: Record<string, string>,
+  named: string[],
+  encoding: BufferEncoding = 'utf8',
+): Record<string, string> {
   const root = mkdtempSync(join(tmpdir(), 'quorate-salt-'));
   onTestFinished(() => rmSync(root, { recursive: true }));
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text);
+    writeFileSync(join(root, path), text, encoding);
   }
   return Object.fromEntries(named.map((path) => [join(root, path), files[path] ?? '']));
 }
@@ -117,6 +121,11 @@ token: {{ grains.never_needed }}`;
     expect(imported(pillar, 'site.v4=10.1.0.1').etcd).toEqual(PLAIN);
     expect(imported({ 'etcd.sls': pillar, 'site.j2': site }).etcd).toEqual(PLAIN);
     expect(imported(onDisk({ 'etcd/init.sls': pillar, 'site.j2': site }, ['etcd/init.sls'])).etcd).toEqual(PLAIN);
+  });
+
+  test('a file that is drawn in may be in UTF-16, like one that is named', () => {
+    const files = { 'top.sls': 'include: [store]', 'store.sls': `\uFEFF${server()}` };
+    expect(imported(onDisk(files, ['top.sls'], 'utf16le')).etcd).toEqual(PLAIN);
   });
 
   test('`include` and `import_yaml` draw other files in, which are then no layers of their own', () => {

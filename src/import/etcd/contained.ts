@@ -25,7 +25,7 @@ export function onHost(
     if (isPathFlag(flag) && setting.value !== '') {
       const path = posix.resolve('/', setting.value);
       const mount = mounts.find(({ target }) => `${path}/`.startsWith(`${target}/`));
-      if (mount) moved.set(flag, { ...setting, value: mount.source + path.slice(mount.target.length) });
+      if (mount) moved.set(flag, { ...setting, value: posix.join(mount.source, path.slice(mount.target.length)) });
       if (mount) spare.delete(mount);
       else if (!hasStandIn(path)) remarks.push(unmounted(flag, setting));
     } else if (published && /^listen-.*-urls$/.test(flag)) {

@@ -4,6 +4,7 @@ import type { Place, Setting } from '../model.js';
 import { fatal, tooDeep } from '../remarks.js';
 import { type Container, readContainer } from './container.js';
 import { followScript } from './script.js';
+import { SHELL } from './shell.js';
 import type { Variables } from './variables.js';
 import { ASSIGNMENT_WORD } from './variables.js';
 
@@ -15,7 +16,6 @@ export interface Launch {
 }
 
 const ETCD = /^etcd(?!ctl|utl)([-_.\d].*)?$/;
-const SHELL = /^(ba|da|a|k|z)?sh$/;
 const ENGINE = /^(docker|podman|nerdctl)$/;
 /** Each runs the rest of its line, after options of its own. */
 const PREFIX = /^(exec|env|sudo|nohup|nice|ionice|taskset|chrt|numactl|stdbuf|setsid|tini|dumb-init|gosu|su-exec)$/;

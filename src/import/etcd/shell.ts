@@ -15,6 +15,9 @@ export interface Word extends Setting {
 /** What ends a command. */
 export type Operator = '\n' | ';' | '&&' | '||' | '|' | '&';
 
+/** The programs that read this language. */
+export const SHELL = /^(ba|da|a|k|z)?sh$/;
+
 const BLANK = /(?:[ \t\u00a0]|\\[ \t]*\n)+|#.*/y;
 const OPERATOR = /\n|;;?|&&|\|\||\||&(?!>)/y;
 const WORD_END = /[\s;|]|&(?=[\s&]|$)|\\[ \t]+\n|$/y;

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { InputFile } from '../input.js';
 import type { Place, Remark, Setting } from '../model.js';
 import { fatal, warning } from '../remarks.js';
-import { unclosed } from './shell.js';
+import { SHELL, unclosed } from './shell.js';
 import type { Variables } from './variables.js';
 
 /** One assignment of a unit or a drop-in, with its continuation lines joined. */
@@ -111,7 +111,7 @@ export function commandOf(words: Setting[], variables: Variables): Setting[] {
   if (!first) return [];
   const [marks = ''] = /^[-@+!:]*/.exec(first.value) ?? [];
   const program = { ...first, value: first.value.slice(marks.length) };
-  const isShell = /^(ba|da)?sh$/.test(posix.basename(program.value));
+  const isShell = SHELL.test(posix.basename(program.value));
   return [program, ...rest.slice(marks.includes('@') ? 1 : 0)].flatMap(({ value, place }) => {
     if (isShell) return { value: value.replaceAll('$$', '$'), place };
     const whole = /^\$([A-Za-z_]\w*)$/.exec(value)?.[1];

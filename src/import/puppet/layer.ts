@@ -31,7 +31,7 @@ export function readLayer(file: InputFile, remarks: Remark[]): Layer {
     );
   const keys = entriesOf(tree).map(([key, child]): [string, Placed] => [
     key,
-    { value: typed(child, file), place: file.placeAt(child.keyOffset) },
+    { value: typed(child), place: file.placeAt(child.keyOffset) },
   ]);
   return { file: file.name, keys: new Map(keys) };
 }
@@ -39,15 +39,14 @@ export function readLayer(file: InputFile, remarks: Remark[]): Layer {
 /** What `--set` gives for a key: text, unless it is a list, a map, a switch or a whole number. */
 export function givenValue(key: string, text: string): Value {
   if (!/^([[{].*[\]}]|true|false|0|[1-9]\d*)$/s.test(text)) return text;
-  const file = new InputFile(`--set ${key}`, text);
-  return typed(readYaml(file).tree, file);
+  return typed(readYaml(new InputFile(`--set ${key}`, text)).tree);
 }
 
-function typed(tree: Tree, file: InputFile): Value {
-  const { value, valueOffset } = tree;
-  if (Array.isArray(value)) return entriesOf(tree).map(([, item]) => typed(item, file));
-  if (isValueMap(value)) return new Map(entriesOf(tree).map(([key, item]) => [key, typed(item, file)]));
-  if (value === null || /["'|>]/.test(file.text[valueOffset] ?? '')) return value;
+function typed(tree: Tree): Value {
+  const { value, bare } = tree;
+  if (Array.isArray(value)) return entriesOf(tree).map(([, item]) => typed(item));
+  if (isValueMap(value)) return new Map(entriesOf(tree).map(([key, item]) => [key, typed(item)]));
+  if (value === null || !bare) return value;
   if (/^(0|-?[1-9][\d_]{0,14})$/.test(value)) return Number(value.replaceAll('_', ''));
   return readBoolean(value) ?? value;
 }

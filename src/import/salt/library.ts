@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
-import { InputFile } from '../input.js';
+import { decode, InputFile } from '../input.js';
 import { IMPORT_LIMITS } from '../limits.js';
 import { fatal } from '../remarks.js';
 
@@ -48,7 +48,7 @@ export class Library {
       throw refuse(`the file is larger than the limit of ${IMPORT_LIMITS.bytes} bytes`);
     let text: string;
     try {
-      text = readFileSync(path, 'utf8');
+      text = decode(readFileSync(path));
     } catch {
       throw refuse('the file cannot be read');
     }
