@@ -1,31 +1,77 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { ROOT } from '../../scripts/paths.mjs';
 import { parseSpec } from '../../src/spec/load.js';
+import { reference } from '../../src/spec/reference.js';
 
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)].map((page) => ({
-  page,
-  text: readFileSync(join(ROOT, page), 'utf8'),
-}));
+const read = (path: string): string => readFileSync(join(ROOT, path), 'utf8');
+const filesIn = (folder: string): string[] => readdirSync(join(ROOT, folder)).map((name) => `${folder}/${name}`);
 
-test('every whole file in the manual is valid', () => {
-  const files = pages.flatMap(({ page, text }) =>
-    [...text.matchAll(/```yaml\n(name:.*?)```/gs)].map(([, file]) => [file, page]),
+const PAGES = ['README.md', ...filesIn('docs')];
+const FENCED = /^ *```(\w*)\n(.*?)^ *```$/gms;
+
+const blocks = PAGES.flatMap((page) =>
+  [...read(page).matchAll(FENCED)].map(({ 1: language, 2: text, index }) => ({
+    where: `${page}:${read(page).slice(0, index).split('\n').length}`,
+    language,
+    text,
+  })),
+);
+
+const prose = (page: string): string => read(page).replace(FENCED, '');
+
+/** A block that does not name its cluster shows part of a file, from the top level down. */
+function completed(text: string): string {
+  const shown = parse(text);
+  if ('name' in shown) return text;
+  const members = { etcd01: '10.0.0.1', etcd02: '10.0.0.2', etcd03: '10.0.0.3' };
+  return stringify({ name: 'prod', ...shown, etcd: { version: '3.5.30', members, ...shown.etcd } });
+}
+
+function anchorsOf(page: string): string[] {
+  return [...prose(page).matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
   );
-  expect(files.length).toBeGreaterThan(3);
-  for (const [file, page] of files) expect(parseSpec(file, page).warnings).toEqual([]);
+}
+
+test('the reference is what the schema gives', () => {
+  expect(read('docs/reference.md'), 'stale: run `npm run docs`').toBe(reference());
 });
 
-test('every link leads to a file, and the README names every page', () => {
-  for (const { page, text } of pages) {
-    const targets = [...text.matchAll(/\]\(([\w./-]+)(?:#[\w-]+)?\)/g)].map(([, target]) =>
-      join(dirname(page), target),
-    );
-    expect(
-      targets.filter((target) => !existsSync(join(ROOT, target))),
-      page,
-    ).toEqual([]);
-    if (page !== 'README.md') expect(pages[0].text).toContain(`(${page})`);
-  }
+test.each(filesIn('examples'))('%s is valid, without a warning', (file) => {
+  expect(parseSpec(read(file), file).warnings).toEqual([]);
+});
+
+test.each(blocks.filter(({ language }) => language === 'yaml'))('the YAML at $where is valid', ({ where, text }) => {
+  const warnings = parseSpec(completed(text), where).warnings.map(({ message }) => message);
+  // A block that is meant to draw a warning quotes it in a comment.
+  expect(warnings).toEqual([...text.matchAll(/# warning: (.*)/g)].map(([, message]) => message));
+});
+
+test('no YAML escapes that check', () => {
+  const looksLikeAFile = /^ *(name: \S+|(etcd|kubernetes|ssh|members|options|runtime|source|tls):( \{.*)?)$/m;
+  const unmarked = blocks.filter(({ language, text }) => language !== 'yaml' && looksLikeAFile.test(text));
+  expect(unmarked.map(({ where }) => where)).toEqual([]);
+  for (const page of PAGES) expect(prose(page), `a fence in ${page}`).not.toMatch(/^ *(```|~~~)/m);
+  expect(blocks.filter(({ language }) => language === 'yaml').length).toBeGreaterThan(10);
+});
+
+test.each(PAGES)('every link in %s leads to a file, and to a heading in it', (page) => {
+  const links = [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)];
+  const broken = links.filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page;
+    return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test("the README and the manual's index name every page", () => {
+  const pages = readdirSync(join(ROOT, 'docs')).filter((name) => name !== 'README.md');
+  expect(pages.filter((name) => !read('README.md').includes(`(docs/${name})`))).toEqual([]);
+  expect(pages.filter((name) => !read('docs/README.md').includes(`(${name})`))).toEqual([]);
 });
