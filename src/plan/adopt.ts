@@ -80,7 +80,7 @@ export function checkAdoption(_: Spec, facts: Facts): void {
   }
   const expected = [
     ...declaredNodes(facts).map(({ declared }) => declared.member),
-    ...absentMembers(facts).flatMap(({ declared }) => declared ?? []),
+    ...absentMembers(facts).map(({ declared }) => declared),
   ];
   const stray = entriesOf(facts).find(
     (entry) => !nodeOf(facts, entry) && !expected.some((member) => resembles(entry, member)),

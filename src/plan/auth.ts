@@ -9,8 +9,17 @@ import { whyNoIdentity } from '../spec/auth.js';
 import type { AuthSpec, Spec, UserSpec } from '../spec/types.js';
 import { firstFew } from './keys.js';
 import { type Change, changeOf, type Step } from './step.js';
-import { targetStance } from './tls.js';
-import { absentMembers, CLUSTER, type DeclaredNode, declaredNodes, hasQuorum, isParked, votingNodes } from './view.js';
+import { demandsCertificate, targetStance } from './tls.js';
+import {
+  absentMembers,
+  CLUSTER,
+  type DeclaredNode,
+  declaredNodes,
+  hasQuorum,
+  isParked,
+  votingNodes,
+  whyNoQuorum,
+} from './view.js';
 
 /** `before` is unset for one that does not exist, and `after` for one that is to go. */
 export interface Edit<T> {
@@ -90,7 +99,7 @@ export function* grantAccess({ etcd: { auth } }: Spec, facts: Facts): Iterable<C
     ...(roles.length > 0 ? [{ action: 'set-roles', host: CLUSTER, roles } as const] : []),
     ...(users.length > 0 ? [{ action: 'set-users', host: CLUSTER, users } as const] : []),
   ];
-  const noQuorum = hasQuorum(facts) ? undefined : 'the cluster has no quorum';
+  const noQuorum = whyNoQuorum(facts);
   yield* changeOf(edits, noQuorum);
   if (enabling && edits.length === 0)
     yield* changeOf([{ action: 'switch-auth', host: CLUSTER, enabled: true }], noQuorum ?? whyNotYet(facts));
@@ -99,8 +108,7 @@ export function* grantAccess({ etcd: { auth } }: Spec, facts: Facts): Iterable<C
 function whyNotYet(facts: Facts): string | undefined {
   const [absent] = absentMembers(facts);
   if (absent) return `auth does not go on while ${absent.member} cannot be reached`;
-  const asks = ({ settings }: Node): boolean =>
-    settings?.client.secure === true && settings.client.tls.mode === 'verified' && settings.client.tls.clientAuth;
+  const asks = ({ settings }: Node): boolean => settings?.client.secure === true && demandsCertificate(settings.client);
   const behind = votingNodes(facts).find((node) => !isParked(node) && !asks(node));
   return behind && `${behind.name} does not ask clients for a certificate yet`;
 }

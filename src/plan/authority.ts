@@ -21,7 +21,8 @@ export function wantsStoredCa(spec: Spec): boolean {
 }
 
 export function declaredMachines(facts: Facts): Machine[] {
-  return facts.machines.filter(({ id }) => declaredNodes(facts).some(({ machine }) => machine === id));
+  const ids = new Set(declaredNodes(facts).map(({ machine }) => machine));
+  return facts.machines.filter(({ id }) => ids.has(id));
 }
 
 function showsIssued({ settings, folder }: Node): boolean {

@@ -15,7 +15,7 @@ import { hasQuorum, isDeclared, onNode, votingNodes } from './view.js';
 /** A reason to reissue a certificate that would still do. */
 export type Staleness = (leaf: Leaf, names: string[]) => boolean;
 
-type Request = Omit<StepOf<'certificate'>, keyof OnNode | 'action'>;
+export type Request = Omit<StepOf<'certificate'>, keyof OnNode | 'action'>;
 
 /** The step that puts a certificate in place, unless the one that is there will do. */
 export function issueStep(facts: Facts, node: Node, request: Request, stale?: Staleness): Step[] {

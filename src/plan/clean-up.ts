@@ -5,21 +5,35 @@ import type { Spec } from '../spec/types.js';
 import { backupId, unequip } from './kits.js';
 import { type Change, changeOf, type Step } from './step.js';
 import { TOOLS, toolOwnerOf } from './tools.js';
-import { declaredNodes, entryOf, hasQuorum, isDeclared, onMachine, onNode } from './view.js';
+import {
+  type DeclaredNode,
+  entryOf,
+  hasQuorum,
+  isDeclared,
+  isGuestNode,
+  onMachine,
+  onNode,
+  tenanciesOf,
+} from './view.js';
+
+/** Nothing is taken away unless a quorum vouches for the membership, or every host says that there is no cluster. */
+function isPictureClear(facts: Facts): boolean {
+  return facts.cluster ? hasQuorum(facts) : facts.absent.length === 0;
+}
 
 /** Cleans up after members that are out, and then their hosts. Their data stays where it is. */
 export function* cleanUp(_: Spec, facts: Facts): Iterable<Change> {
-  if (facts.cluster ? !hasQuorum(facts) : facts.absent.length > 0) return;
+  if (!isPictureClear(facts)) return;
   const gone = facts.nodes.filter((node) => !isDeclared(node) && !entryOf(facts, node));
-  const vacated = facts.machines.filter(({ id }) =>
+  const vacated = tenanciesOf(facts).filter(({ machine: { id } }) =>
     facts.nodes.every((node) => node.machine !== id || gone.includes(node)),
   );
   const steps = [
     ...gone.map((node): Step => ({ ...onNode(node), action: 'uninstall', forget: true })),
-    ...vacated.flatMap((machine): Step[] => {
-      const { id, kits, roster, authority, hasBinaries } = machine;
+    ...vacated.flatMap(({ machine, tenants }): Step[] => {
+      const { kits, roster, authority, hasBinaries } = machine;
       // A host that stays on as a client or proxy keeps its binaries, but not the CA.
-      if (kits.length > 0 || facts.guests.some((guest) => guest.machine === id)) {
+      if (kits.length > 0 || tenants.length > 0) {
         return authority ? [{ ...onMachine(machine), action: 'store-ca' }] : [];
       }
       return roster || authority || hasBinaries
@@ -32,35 +46,35 @@ export function* cleanUp(_: Spec, facts: Facts): Iterable<Change> {
 
 /** Removes the packages or images of a source that a host has moved off, once nothing there could fall back on them. */
 export function removeOldSources(_: Spec, facts: Facts): Change[] {
-  const steps = facts.machines.flatMap((machine): Step[] => {
-    const tenants = [...declaredNodes(facts), ...facts.guests].filter((node) => node.machine === machine.id);
+  const steps = tenanciesOf(facts).flatMap(({ machine, tenants }): Step[] => {
+    if (machine.leftovers.length === 0 || tenants.length === 0) return [];
     const offered = tenants.map(({ declared }) => declared.offer.program);
     const moved = programsOn(facts, machine).every((program) => offered.includes(program));
-    const due = machine.leftovers.length > 0 && tenants.length > 0 && moved;
-    return due ? [{ ...onMachine(machine), action: 'remove-sources', sources: machine.leftovers }] : [];
+    return moved ? [{ ...onMachine(machine), action: 'remove-sources', sources: machine.leftovers }] : [];
   });
   return changeOf(steps);
 }
 
 /** Removes the kits that the file no longer asks for, once nothing runs from their folders. */
 export function removeKits(_: Spec, facts: Facts): Change[] {
-  if (facts.cluster ? !hasQuorum(facts) : facts.absent.length > 0) return [];
-  const steps = facts.machines.flatMap((machine) => {
-    const guests = facts.guests.filter((guest) => guest.machine === machine.id);
-    const wanted = [
-      ...guests.map(({ declared }) => guestId(declared.member)),
-      ...declaredNodes(facts).flatMap((node) =>
-        node.machine === machine.id && node.declared.member.backup ? [backupId(node)] : [],
-      ),
-      ...(toolOwnerOf(facts, machine) ? [TOOLS] : []),
-    ];
-    const programs = programsOn(facts, machine);
-    const inUse = (folder: string): boolean => programs.some((program) => posix.dirname(program) === folder);
+  if (!isPictureClear(facts)) return [];
+  const steps = tenanciesOf(facts).flatMap(({ machine, tenants }) => {
+    const wanted = kitIdsOf(tenants);
+    const inUse = (folder: string): boolean =>
+      programsOn(facts, machine).some((program) => posix.dirname(program) === folder);
     return machine.kits
       .filter(({ kit }) => !wanted.includes(kit.id) && !kit.folders.some(inUse))
       .map(({ kit }) => unequip(machine, kit));
   });
   return changeOf(steps);
+}
+
+function kitIdsOf(tenants: DeclaredNode[]): string[] {
+  const own = tenants.flatMap((node) => {
+    if (isGuestNode(node)) return guestId(node.declared.member);
+    return node.declared.member.backup ? backupId(node) : [];
+  });
+  return toolOwnerOf(tenants) ? [...own, TOOLS] : own;
 }
 
 /** Every etcd that something on the machine runs, or would be rolled back to. */

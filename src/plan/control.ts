@@ -7,7 +7,7 @@ import { checkNoSuspect } from './disaster.js';
 import { healthGate, lastWorking, rollback, startStep } from './launch.js';
 import { checkCreated } from './ownership.js';
 import type { Change, Goal, Intent, Step } from './step.js';
-import { declaredNodes, entryOf, followersFirst, isLeader, onNode } from './view.js';
+import { declaredNodes, entryOf, followersFirst, isLeader, isSwitchedOn, onNode } from './view.js';
 
 export function checkMemberNames(spec: Spec, names: string[]): void {
   const known = spec.etcd.members.map(({ name }) => name);
@@ -79,7 +79,7 @@ export function leaderLast(nodes: Node[], step: (node: Node) => Step): Change[] 
 }
 
 export function stopAll(nodes: Node[]): Change[] {
-  const running = nodes.filter((node) => node.process || (node.defined && node.enabled));
+  const running = nodes.filter(isSwitchedOn);
   return leaderLast(running, (node) => ({ ...onNode(node), action: 'stop' }));
 }
 

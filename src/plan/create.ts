@@ -6,7 +6,7 @@ import { prerequisites, settingsOf, startStep } from './launch.js';
 import { stancesAt } from './stations.js';
 import type { Change, Step } from './step.js';
 import type { Stances } from './tls.js';
-import { type DeclaredNode, declaredNodes, onNode, waitFor } from './view.js';
+import { type DeclaredNode, declaredNodes, isSwitchedOn, onNode, waitFor } from './view.js';
 
 /** Founds the cluster, once every host is known to be empty. */
 export function* createCluster(spec: Spec, facts: Facts): Iterable<Change> {
@@ -55,8 +55,7 @@ export function firstSettings(node: DeclaredNode, stances: Stances): Settings {
 
 function clearOut(node: Node): Step[] {
   const steps: Step[] = [];
-  // A service that is between two crashes has no process, but is about to write to the directory again.
-  if (node.process || (node.defined && node.enabled)) steps.push({ ...onNode(node), action: 'stop' });
+  if (isSwitchedOn(node)) steps.push({ ...onNode(node), action: 'stop' });
   if (node.data !== 'none') steps.push({ ...onNode(node), action: 'set-aside' });
   return steps;
 }

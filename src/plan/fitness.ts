@@ -25,16 +25,16 @@ export function checkTenants(spec: Spec, facts: Facts, nodes: DeclaredNode[]): v
   checkSupplied(facts, nodes);
 }
 
-export function whyUnfit(spec: Spec, facts: Facts, guest: DeclaredNode): string | undefined {
-  return faultOf(spec, facts, guest)?.message;
-}
-
 /** A proxy that came with an existing cluster is not taken over, and must not keep the members from being so. */
 export function isOldProxy(spec: Spec, facts: Facts, guest: DeclaredNode): boolean {
-  return spec.etcd.existing && ['foreign-service', 'port-taken'].includes(faultOf(spec, facts, guest)?.code ?? '');
+  return spec.etcd.existing && isOldProxysFault(spec, faultOf(spec, facts, guest));
 }
 
-function faultOf(spec: Spec, facts: Facts, guest: DeclaredNode): QuorateError | undefined {
+export function isOldProxysFault({ etcd }: Spec, fault: QuorateError | undefined): boolean {
+  return etcd.existing && (fault?.code === 'foreign-service' || fault?.code === 'port-taken');
+}
+
+export function faultOf(spec: Spec, facts: Facts, guest: DeclaredNode): QuorateError | undefined {
   try {
     checkTenants(spec, facts, [guest]);
     return undefined;
@@ -103,14 +103,15 @@ function checkService(facts: Facts, node: DeclaredNode): void {
 }
 
 function checkPorts(facts: Facts, node: DeclaredNode): void {
+  const machine = machineOf(facts, node);
   const neighbours = facts.nodes.filter((own) => own.machine === node.machine && own.process);
   // A process that was started from edited settings may hold any port, and is about to be restarted.
   if (neighbours.some((own) => !own.process?.faithful)) return;
   const held = [
     ...neighbours.flatMap(({ settings }) => (settings ? listenersOf(settings) : [])),
-    ...machineOf(facts, node).kits.flatMap(({ kit, state }) => (state !== 'down' && kit.daemon?.listeners) || []),
+    ...machine.kits.flatMap(({ kit, state }) => (state !== 'down' && kit.daemon?.listeners) || []),
   ];
-  const foreign = machineOf(facts, node).listeners.filter((other) => !held.some((own) => clash(own, other)));
+  const foreign = machine.listeners.filter((other) => !held.some((own) => clash(own, other)));
   for (const wanted of wantedListeners(node.declared)) {
     const taken = foreign.find((other) => clash(wanted, other));
     if (!taken) continue;
@@ -132,7 +133,7 @@ function checkOptionsForVersion(facts: Facts, node: DeclaredNode, spec: Spec): v
       'Use a source that gives 3.3 or later.',
     );
   }
-  const mode = facts.guests.find(({ id }) => id === node.id)?.declared.member.mode;
+  const mode = isGuest(member) ? member.mode : undefined;
   const unfit = mode && whyNotThisProxy(mode, spec.etcd.members, offer.version);
   if (unfit) throw invalid('proxy', `${node.name} cannot run: ${unfit.problem}`, unfit.hint);
   const [problem] = offer.version === spec.etcd.version ? [] : checkOptions(member.options, offer.version);

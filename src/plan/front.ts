@@ -1,13 +1,54 @@
 import { groupBy } from '../data.js';
 import type { ProxySettings } from '../etcd/proxy.js';
-import { type Settings, type Side, urlOf } from '../etcd/settings.js';
+import { type Settings, type Side, trustOf, urlOf } from '../etcd/settings.js';
 import type { Facts } from '../observe/facts.js';
 import type { SideName } from '../spec/types.js';
-import { currentStance } from './tls.js';
+import { clientSigner, serverAuthorities } from './authority.js';
+import { bySide, currentStance, demandsCertificate } from './tls.js';
 import { absentMembers, isDeclared, votingNodes } from './view.js';
 
+/** The cluster as its clients and proxies meet it now. It is the same for all of them, so they share one. */
+export interface Front {
+  endpoints: ProxySettings['members'];
+  /** Unset while no member has settings. */
+  doors: Record<SideName, Door | undefined>;
+  clientSigner?: string;
+}
+
+type Door = 'none' | 'auto' | VerifiedDoor;
+
+interface VerifiedDoor {
+  /** The CAs to trust for the members' certificates. */
+  servers: string[];
+  /** Only those CAs that every member accepts, so that a proxy lets in nobody whom one of them would refuse. */
+  accepted: string[];
+  demandsCertificate: boolean;
+  issuer?: string;
+}
+
+export function frontOf(facts: Facts): Front {
+  return {
+    endpoints: endpointsOf(facts),
+    doors: bySide((side) => doorOf(facts, side)),
+    clientSigner: clientSigner(facts),
+  };
+}
+
+function doorOf(facts: Facts, side: SideName): Door | undefined {
+  const { model, alike } = prevailing(facts, side) ?? {};
+  if (!model || !alike) return undefined;
+  if (!model.secure) return 'none';
+  if (model.tls.mode !== 'verified') return 'auto';
+  return {
+    servers: side === 'client' ? serverAuthorities(facts) : model.tls.trust,
+    accepted: model.tls.trust.filter((id) => alike.every((own) => trustOf(own[side]).includes(id))),
+    demandsCertificate: alike.some((own) => demandsCertificate(own[side])),
+    issuer: shownIssuer(facts, side),
+  };
+}
+
 /** The side that most members show, and the members that show one like it. They differ only half way through a change. */
-export function prevailing(facts: Facts, side: SideName): { model: Side; alike: Settings[] } | undefined {
+function prevailing(facts: Facts, side: SideName): { model: Side; alike: Settings[] } | undefined {
   const voters = votingNodes(facts);
   const staying = voters.some(isDeclared) ? voters.filter(isDeclared) : voters;
   const settings = staying.flatMap((node) => node.settings ?? []);
@@ -19,7 +60,7 @@ export function prevailing(facts: Facts, side: SideName): { model: Side; alike: 
 /** A member that is out of reach stays on the list, or each of its absences would restart every proxy. */
 export function endpointsOf(facts: Facts): ProxySettings['members'] {
   const { alike = [] } = prevailing(facts, 'client') ?? {};
-  const away = absentMembers(facts).flatMap(({ declared }) => declared ?? []);
+  const away = absentMembers(facts).map(({ declared }) => declared);
   const like = (
     own: { address: string; port: number },
     side: SideName,
@@ -28,17 +69,18 @@ export function endpointsOf(facts: Facts): ProxySettings['members'] {
     port: own.port,
     secure: alike[0]?.[side].secure ?? false,
   });
+  // The order is written on hosts, so it must not follow the operator's locale.
   return [
     ...alike.map(({ client, peer }) => ({
       client: like(client, 'client'),
       peer: { ...like(peer, 'peer'), secure: peer.secure },
     })),
     ...away.map(({ client, peer }) => ({ client: like(client, 'client'), peer: like(peer, 'peer') })),
-  ].sort((a, b) => urlOf(a.client).localeCompare(urlOf(b.client)));
+  ].sort((a, b) => urlOf(a.client).localeCompare(urlOf(b.client), 'en'));
 }
 
 /** A proxy's clients trust what the members' clients do, so it changes its CA when they do. */
-export function shownIssuer(facts: Facts, side: SideName): string | undefined {
+function shownIssuer(facts: Facts, side: SideName): string | undefined {
   const origins = votingNodes(facts).flatMap((node) => currentStance(facts, node, side)?.origin ?? []);
   const issuers = origins.flatMap((origin) => ('issuer' in origin ? [origin.issuer] : []));
   return issuers.find((id) => id !== facts.pki.stored?.retiring) ?? issuers[0];

@@ -18,6 +18,7 @@ import {
   entryAt,
   entryOf,
   hasQuorum,
+  NO_QUORUM,
   nodeOf,
   onNode,
   votersOf,
@@ -25,8 +26,6 @@ import {
   waitFor,
   whyNotAllPresent,
 } from './view.js';
-
-export const NO_QUORUM = 'the cluster has no quorum';
 
 /** The members of the file that are not yet voters. One that is to be stopped joins when it is to run. */
 export function joiners(facts: Facts): DeclaredNode[] {

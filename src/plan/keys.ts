@@ -5,7 +5,7 @@ import type { Facts } from '../observe/facts.js';
 import { type Drift, excerptOf } from '../observe/store-facts.js';
 import type { Spec } from '../spec/types.js';
 import { type Change, changeOf, type Step } from './step.js';
-import { CLUSTER, declaredNodes, hasQuorum, isParked } from './view.js';
+import { CLUSTER, declaredNodes, hasQuorum, isParked, whyNoQuorum } from './view.js';
 
 const MOST_NAMED = 3;
 
@@ -47,8 +47,7 @@ export function writeKeys(_: Spec, facts: Facts): Change[] {
   const step = (action: 'put-keys' | 'delete-keys', keys: Drift[]): Step[] =>
     keys.length > 0 ? [{ action, host: CLUSTER, keys }] : [];
   const [puts, deletions] = [drift.filter(({ source }) => source), drift.filter(({ source }) => !source)];
-  const blockedBy = hasQuorum(facts) ? undefined : 'the cluster has no quorum';
-  return changeOf([...step('put-keys', puts), ...step('delete-keys', deletions)], blockedBy);
+  return changeOf([...step('put-keys', puts), ...step('delete-keys', deletions)], whyNoQuorum(facts));
 }
 
 export function keysSummary(verb: string, keys: Drift[]): string {

@@ -3,7 +3,8 @@ import type { Facts, Guest, Machine, Node } from '../observe/facts.js';
 import type { InstalledKit, Kit } from '../observe/kit.js';
 import { slotOf } from '../observe/record.js';
 import type { Spec } from '../spec/types.js';
-import { isOldProxy, whyUnfit } from './fitness.js';
+import { faultOf, isOldProxysFault } from './fitness.js';
+import { type Front, frontOf } from './front.js';
 import { outfitOf } from './guests.js';
 import { type Change, changeOf, type Step } from './step.js';
 import { hasQuorum, machineOf, onMachine, onNode } from './view.js';
@@ -29,10 +30,12 @@ export function equip(machine: Machine, wanted: Kit): Step[] {
 
 /** Clients and proxies follow the cluster through every stage of a change. Proxies restart one at a time. */
 export function* equipGuests(spec: Spec, facts: Facts): Iterable<Change> {
-  if (!hasQuorum(facts)) return;
+  if (facts.guests.length === 0 || !hasQuorum(facts)) return;
+  const front = frontOf(facts);
   const changes = facts.guests.flatMap((guest) => {
-    const steps = isOldProxy(spec, facts, guest) ? [] : stepsFor(facts, guest);
-    return changeOf(steps, steps.length > 0 ? whyUnfit(spec, facts, guest) : undefined);
+    const steps = stepsFor(facts, front, guest);
+    const fault = steps.length > 0 ? faultOf(spec, facts, guest) : undefined;
+    return isOldProxysFault(spec, fault) ? [] : changeOf(steps, fault?.message);
   });
   const alone = ({ stages, blockedBy }: Change): boolean =>
     blockedBy !== undefined || stages.flat().some((step) => step.action === 'equip' && step.restart);
@@ -40,8 +43,8 @@ export function* equipGuests(spec: Spec, facts: Facts): Iterable<Change> {
   yield* changes.filter(alone);
 }
 
-function stepsFor(facts: Facts, guest: Guest): Step[] {
-  const outfit = outfitOf(facts, guest);
+function stepsFor(facts: Facts, front: Front, guest: Guest): Step[] {
+  const outfit = outfitOf(facts, front, guest);
   if (!outfit) return [];
   const { offer, userExists } = guest.declared;
   const machine = machineOf(facts, guest);

@@ -1,4 +1,5 @@
 import { same } from '../data.js';
+import { optionsOf } from '../etcd/options-in-force.js';
 import { type Bootstrap, type Settings, urlOf } from '../etcd/settings.js';
 import type { Account } from '../host/accounts.js';
 import { identityOf } from '../observe/cluster.js';
@@ -33,7 +34,7 @@ export function settingsOf(
       const servable = alsoListen?.filter((url) => tls.mode !== 'none' || url.startsWith('http:'));
       return { address, port, listen, alsoListen: servable, alsoAdvertise, secure, tls };
     }),
-    options: { ...member.options, ...member.extraOptions },
+    options: optionsOf(member),
   };
 }
 

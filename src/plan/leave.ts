@@ -1,7 +1,7 @@
 import type { Entry } from '../etcd/client.js';
 import type { Facts } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
-import { joinerStances, joiners, NO_QUORUM, obstaclesOf, reservationOf, whyNotJoin } from './join.js';
+import { joinerStances, joiners, obstaclesOf, reservationOf, whyNotJoin } from './join.js';
 import type { Change } from './step.js';
 import {
   absentMembers,
@@ -9,17 +9,17 @@ import {
   entriesOf,
   entryOf,
   followersFirst,
-  hasQuorum,
   isDeclared,
   nodeOf,
   onEntry,
   resembles,
   votingNodes,
+  whyNoQuorum,
 } from './view.js';
 
 /** Removes entries that nothing will come of: wiped and dead members, and learners that nobody is waiting for. */
 export function* evictDeadMembers(_: Spec, facts: Facts): Iterable<Change> {
-  const away = absentMembers(facts).flatMap(({ declared }) => declared ?? []);
+  const away = absentMembers(facts).map(({ declared }) => declared);
   const parked = declaredNodes(facts).filter(
     (node) => !entryOf(facts, node) && node.declared.member.state === 'stopped',
   );
@@ -34,7 +34,7 @@ export function* evictDeadMembers(_: Spec, facts: Facts): Iterable<Change> {
       : excused.some((member) => resembles(entry, member));
     if (wanted || reserved.includes(entry)) continue;
     const doubt = !node && unknown && `${unknown.name} cannot be reached, and may be this member`;
-    yield removal(facts, entry, hasQuorum(facts) ? doubt || undefined : NO_QUORUM);
+    yield removal(facts, entry, whyNoQuorum(facts) ?? (doubt || undefined));
   }
 }
 
@@ -47,8 +47,7 @@ export function* retireMembers(_: Spec, facts: Facts): Iterable<Change> {
   const leavers = followersFirst(votingNodes(facts).filter((node) => !isDeclared(node) && node.healthy));
   const waiting = joiners(facts);
   const away = absentMembers(facts).filter(
-    ({ declared }) =>
-      !entriesOf(facts).some((entry) => declared && resembles(entry, declared) && !nodeOf(facts, entry)),
+    ({ declared }) => !entriesOf(facts).some((entry) => resembles(entry, declared) && !nodeOf(facts, entry)),
   );
   const [successor] = [...waiting.map(({ name }) => name), ...away.map(({ member }) => member)];
   for (const node of leavers) {

@@ -6,6 +6,7 @@ import type { Facts } from '../observe/facts.js';
 import { takeoverNotes } from './adopt.js';
 import { judge } from './quorum.js';
 import type { Step } from './step.js';
+import { demandsCertificate } from './tls.js';
 import { nodeById, votersOf, votingNodes } from './view.js';
 
 /** What the operator should know of a step, beyond the step itself. */
@@ -24,10 +25,13 @@ export function notesOn(step: Step, facts: Facts): string[] {
   if (!before || step.bootstrap || !votingNodes(facts).length) return notes;
   const after = step.settings.client;
   if (urlOf(before) !== urlOf(after)) notes.push(`Clients must change ${urlOf(before)} to ${urlOf(after)}.`);
-  const demands = ({ tls }: typeof before): boolean => tls.mode === 'verified' && tls.clientAuth;
-  if (demands(after) && !demands(before))
+  if (demandsCertificate(after) && !demandsCertificate(before))
     notes.push('Clients will need a certificate; `quorate env` and `quorate certs issue` give managed ones.');
-  if (demands(before) && demands(after) && trustOf(before).some((id) => !trustOf(after).includes(id))) {
+  if (
+    demandsCertificate(before) &&
+    demandsCertificate(after) &&
+    trustOf(before).some((id) => !trustOf(after).includes(id))
+  ) {
     notes.push('Client certificates from the old CA will be refused.');
   }
   return notes;

@@ -49,17 +49,11 @@ export function* reviveMembers(_: Spec, facts: Facts): Iterable<Change> {
     (node) => !node.healthy && !isParked(node) && (isDeclared(node) || !hasQuorum(facts)),
   );
   const down = [...ailing.filter((node) => !node.process).flatMap((node) => attempt(facts, node)), ...unborn(facts)];
-  const stuck = ailing.filter((node) => node.process && !whyNotTakeOver(node)).flatMap((node) => attempt(facts, node));
-  for (const attempts of down.length > 0 ? [down] : [stuck]) {
-    const stages = [
-      attempts.flatMap(({ steps }) => steps),
-      healthGate(
-        facts,
-        attempts.map(({ node }) => node),
-      ),
-    ];
-    if (stages.flat().length > 0) yield { stages, undo: rollback(facts, attempts) };
-  }
+  const stuck = ailing.filter((node) => node.process && !whyNotTakeOver(node));
+  const attempts = down.length > 0 ? down : stuck.flatMap((node) => attempt(facts, node));
+  const nodes = attempts.map(({ node }) => node);
+  const stages = [attempts.flatMap(({ steps }) => steps), healthGate(facts, nodes)];
+  if (stages.flat().length > 0) yield { stages, undo: rollback(facts, attempts) };
 }
 
 function attempt(facts: Facts, node: Node): Attempt[] {

@@ -1,5 +1,6 @@
 import { same } from '../data.js';
 import { refusal } from '../errors.js';
+import type { Settings } from '../etcd/settings.js';
 import { type Bootstrap, NEW_CA, urlOf } from '../etcd/settings.js';
 import type { Snapshot } from '../etcd/snapshot-file.js';
 import { atLeast } from '../etcd/version.js';
@@ -109,7 +110,7 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
   };
 }
 
-function settingsFor(facts: Facts, node: DeclaredNode): ReturnType<typeof firstSettings> {
+function settingsFor(facts: Facts, node: DeclaredNode): Settings {
   return firstSettings(node, stancesAt(facts, node, 'target'));
 }
 

@@ -17,6 +17,7 @@ import {
   entriesOf,
   followersFirst,
   isDeclared,
+  isSwitchedOn,
   onNode,
   votersOf,
   votingNodes,
@@ -122,8 +123,7 @@ function whyNotSettled(facts: Facts): string | undefined {
 /** Stops the members that the file has under maintenance. It comes last, so that they take part in everything else. */
 export function* parkMembers(_: Spec, facts: Facts): Iterable<Change> {
   const due = declaredNodes(facts).filter(
-    (node) =>
-      node.declared.member.state === 'stopped' && !node.foreign && (node.process || (node.defined && node.enabled)),
+    (node) => node.declared.member.state === 'stopped' && !node.foreign && isSwitchedOn(node),
   );
   for (const node of followersFirst(due)) yield { stages: [[{ ...onNode(node), action: 'stop' } satisfies Step]] };
 }

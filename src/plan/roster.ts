@@ -1,24 +1,28 @@
 import { same, union } from '../data.js';
 import { listNodes } from '../kubernetes/plan/leave.js';
 import { identityOf, isExpelled, newestRoster } from '../observe/cluster.js';
-import type { Facts, Node } from '../observe/facts.js';
+import type { Facts, Machine, Node } from '../observe/facts.js';
 import type { Roster, RosterHost } from '../observe/record.js';
 import type { HostSpec, Spec } from '../spec/types.js';
 import { declaredMachines } from './authority.js';
 import { type Change, changeOf, type Step } from './step.js';
-import { absentMembers, declaredNodes, entriesOf, entryOf, hasQuorum, onMachine } from './view.js';
+import { absentMembers, declaredNodes, entriesOf, entryOf, hasQuorum, onMachine, tenanciesOf } from './view.js';
 
 /** A host is on the roster before anything else is put on it, and until it has been cleaned up. */
 export function keepRoster(spec: Spec, facts: Facts): Change[] {
   return changeOf(storeRoster(facts, rosterOf(spec, facts)));
 }
 
-export function rosterOf(spec: Spec, facts: Facts): Roster {
+function rosterOf(spec: Spec, facts: Facts): Roster {
   const newest = newestRoster(facts.machines);
+  const members = declaredNodes(facts);
+  // A name may be listed twice, and the first is the file's.
+  const knownIds = new Map(newest?.hosts.toReversed().map(({ member, memberId }) => [member, memberId]));
   const idOf = (member: string): string | undefined => {
-    const node = declaredNodes(facts).find(({ name }) => name === member);
-    return node ? entryOf(facts, node)?.id : newest?.hosts.find((known) => known.member === member)?.memberId;
+    const node = members.find(({ name }) => name === member);
+    return node ? entryOf(facts, node)?.id : knownIds.get(member);
   };
+  const vacated = tenanciesOf(facts).flatMap(({ machine, tenants }) => (tenants.length === 0 ? machine : []));
   const content = {
     ...aftermathOf(facts, newest),
     hosts: [
@@ -27,10 +31,10 @@ export function rosterOf(spec: Spec, facts: Facts): Roster {
         memberId: idOf(name),
         ...addressOf(host),
       })),
-      ...(newest?.hosts ?? []).filter((listing) => owesCleanUp(facts, listing)),
+      ...(newest?.hosts ?? []).filter((listing) => owesCleanUp(facts, listing, vacated)),
     ],
     nodes: listNodes(spec, facts),
-    entries: hasQuorum(facts) ? [...entriesOf(facts)].sort((a, b) => (a.id < b.id ? -1 : 1)) : (newest?.entries ?? []),
+    entries: hasQuorum(facts) ? entriesOf(facts).toSorted((a, b) => (a.id < b.id ? -1 : 1)) : (newest?.entries ?? []),
   };
   const revision = newest?.revision ?? 0;
   return { revision: same(newest, { revision, ...content }) ? revision : revision + 1, ...content };
@@ -80,15 +84,15 @@ function addressOf({ name, privileged, ssh }: HostSpec): Omit<RosterHost, 'membe
 }
 
 /** A dead host is struck off once its member is out: every later run would wait for it otherwise. */
-function owesCleanUp(facts: Facts, listing: RosterHost): boolean {
+function owesCleanUp(facts: Facts, listing: RosterHost, vacated: Machine[]): boolean {
   if (facts.absent.some((absent) => same(absent.listing, listing))) {
     const isIts = ({ id, name }: { id: string; name: string }): boolean =>
       listing.memberId ? id === listing.memberId : name === listing.member;
     return !hasQuorum(facts) || entriesOf(facts).some(isIts);
   }
   const { member: _, memberId: __, ...address } = listing;
-  const machine = facts.machines.find(({ host }) => same(addressOf(host), address));
-  if (!machine || [...declaredNodes(facts), ...facts.guests].some((node) => node.machine === machine.id)) return false;
+  const machine = vacated.find(({ host }) => same(addressOf(host), address));
+  if (!machine) return false;
   return (
     machine.roster !== undefined ||
     machine.hasBinaries ||

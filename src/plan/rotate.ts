@@ -3,7 +3,7 @@ import { refusal } from '../errors.js';
 import { NEW_CA } from '../etcd/settings.js';
 import { checkKubernetes } from '../kubernetes/plan/checks.js';
 import { rollControlPlanes } from '../kubernetes/plan/control.js';
-import { plannerOf } from '../kubernetes/plan/view.js';
+import { absentControlPlanes, plannerOf } from '../kubernetes/plan/view.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Authority, Pause } from '../observe/record.js';
 import type { Spec } from '../spec/types.js';
@@ -11,6 +11,7 @@ import { checkAllOurs } from './adopt.js';
 import { checkAuthority, storeEverywhere, wantsStoredCa } from './authority.js';
 import { recertify } from './certificates.js';
 import { CHECKS, CONVERGE } from './converge.js';
+import { frontOf } from './front.js';
 import { outfitOf } from './guests.js';
 import { checkCreated } from './ownership.js';
 import { makePlan } from './plan.js';
@@ -24,12 +25,15 @@ export const rotateCertificates: Intent = (_, initial) => {
     [control?.certificate?.id, control?.issued?.id].filter((id) => id !== undefined),
   );
   const holdsOld = ({ leaves }: Node): boolean => Object.values(leaves).some(({ id }) => old.includes(id));
-  const reissue = (facts: Facts): Step[] => [
-    ...recertify(facts, votingNodes(facts), ({ id }) => old.includes(id)),
-    ...facts.guests.flatMap((guest) =>
-      holdsOld(guest) ? (outfitOf(facts, { ...guest, leaves: {} })?.certificates ?? []) : [],
-    ),
-  ];
+  const reissue = (facts: Facts): Step[] => {
+    const front = frontOf(facts);
+    return [
+      ...recertify(facts, votingNodes(facts), ({ id }) => old.includes(id)),
+      ...facts.guests
+        .filter(holdsOld)
+        .flatMap((guest) => outfitOf(facts, front, { ...guest, leaves: {} })?.certificates ?? []),
+    ];
+  };
   return {
     check(spec: Spec, facts: Facts): void {
       checkCreated(spec, facts);
@@ -57,7 +61,7 @@ export function rotateAuthority(pause: Pause | undefined): Intent {
       if (stored && isRotating(stored))
         return stored.pause === pause ? [] : changeOf(storeEverywhere(facts, { ...stored, revision, pause }));
       if (isRotating(before) || !same(stored, before)) return [];
-      const controls = (facts.kubernetes?.absent ?? []).filter(({ declared }) => declared?.role === 'control-plane');
+      const controls = facts.kubernetes ? absentControlPlanes(facts.kubernetes) : [];
       const [absent] = [
         ...absentMembers(facts),
         ...facts.absentGuests,

@@ -10,7 +10,7 @@ import type { KeyPairPaths, SourceSpec, Spec } from '../spec/types.js';
 import type { StoreStep } from './store-steps.js';
 
 /** Every step says where it happens, and to whom, in the file's own names. */
-interface Placed {
+export interface Placed {
   host: string;
   member?: string;
 }

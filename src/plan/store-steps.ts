@@ -4,24 +4,32 @@ import type { Facts } from '../observe/facts.js';
 import type { Drift, Store } from '../observe/store-facts.js';
 import type { Edit, RoleEdit, UserEdit } from './auth.js';
 import { firstFew, keyLines, keysSummary } from './keys.js';
-import type { Step } from './step.js';
+import type { Placed, Step } from './step.js';
 import type { PlannedStep } from './types.js';
 
 /** The steps that change keys and auth. They concern no one host. */
-export type StoreStep = { host: string; member?: string } & (
-  | { action: 'put-keys' | 'delete-keys'; keys: Drift[] }
-  | { action: 'set-roles'; roles: RoleEdit[] }
-  | { action: 'set-users'; users: UserEdit[] }
-  | { action: 'switch-auth'; enabled: boolean }
-  /** Holds the place of the others in a plan that was made while the store could not be read. */
-  | { action: 'compare-store'; subject: string }
-);
+export type StoreStep = Placed &
+  (
+    | { action: 'put-keys' | 'delete-keys'; keys: Drift[] }
+    | { action: 'set-roles'; roles: RoleEdit[] }
+    | { action: 'set-users'; users: UserEdit[] }
+    | { action: 'switch-auth'; enabled: boolean }
+    /** Holds the place of the others in a plan that was made while the store could not be read. */
+    | { action: 'compare-store'; subject: string }
+  );
 
-const ACTIONS = ['put-keys', 'delete-keys', 'set-roles', 'set-users', 'switch-auth', 'compare-store'];
+const ACTIONS: Record<StoreStep['action'], true> = {
+  'put-keys': true,
+  'delete-keys': true,
+  'set-roles': true,
+  'set-users': true,
+  'switch-auth': true,
+  'compare-store': true,
+};
 const MOST_LINES = 60;
 
 export function isStoreStep(step: Step): step is StoreStep {
-  return ACTIONS.includes(step.action);
+  return Object.hasOwn(ACTIONS, step.action);
 }
 
 export function describeStoreStep(step: StoreStep): PlannedStep {

@@ -1,5 +1,6 @@
 import { listed } from '../data.js';
 import { refusal } from '../errors.js';
+import { optionsOf } from '../etcd/options-in-force.js';
 import { SIDES } from '../etcd/settings.js';
 import type { Facts, Supplied } from '../observe/facts.js';
 import { covers, type Leaf } from '../pki/certificate.js';
@@ -7,7 +8,8 @@ import { RENEWAL_WINDOW } from '../pki/policy.js';
 import { isIpAddress } from '../spec/address.js';
 import { isGuest, type MemberSpec, type SideName, type TlsSpec } from '../spec/types.js';
 import { dateOf } from '../time.js';
-import { type DeclaredNode, declaredNodes } from './view.js';
+import type { DeclaredNode } from './view.js';
+import { tenantsOf } from './view.js';
 
 interface Supply extends Supplied {
   node: DeclaredNode;
@@ -21,8 +23,8 @@ function securedSides(member: MemberSpec): readonly SideName[] {
   return member.mode === 'gateway' ? [] : ['client'];
 }
 
-function suppliesOf(facts: Facts): Supply[] {
-  return [...declaredNodes(facts), ...facts.guests].flatMap((node) =>
+function suppliesOf(nodes: DeclaredNode[]): Supply[] {
+  return nodes.flatMap((node) =>
     securedSides(node.declared.member).flatMap((side) => {
       const [{ tls }, supplied] = [node.declared.member[side], node.declared.supplied[side]];
       return tls.type === 'files' && supplied ? [{ ...supplied, node, side, tls }] : [];
@@ -32,10 +34,9 @@ function suppliesOf(facts: Facts): Supply[] {
 
 /** Checks the certificates of `tls: files` as etcd and its peers would, and names all that is wrong at once. */
 export function checkSupplied(facts: Facts, nodes: DeclaredNode[]): void {
-  const supplies = suppliesOf(facts);
-  const faults = supplies
-    .filter(({ node }) => nodes.includes(node))
-    .flatMap((supply) => faultsOf(facts, supply, supplies).map((fault) => `${supply.node.host}: ${fault}`));
+  const faults = suppliesOf(nodes).flatMap((supply) =>
+    faultsOf(facts, supply).map((fault) => `${supply.node.host}: ${fault}`),
+  );
   if (faults.length === 0) return;
   throw refusal(
     'certificate',
@@ -44,22 +45,18 @@ export function checkSupplied(facts: Facts, nodes: DeclaredNode[]): void {
   );
 }
 
-function faultsOf(facts: Facts, supply: Supply, all: Supply[]): string[] {
+function faultsOf(facts: Facts, supply: Supply): string[] {
   const { missing, leaf, admin, trust, tls, side } = supply;
   if (missing.length > 0) return missing.map((path) => `${path} is missing or cannot be read`);
   if (trust.length === 0) return [`${tls.ca} holds no PEM certificate`];
-  const doubters = all.filter(
-    (other) => side === 'peer' && other.side === side && other.trust.length > 0 && leaf && !chains(leaf, other.trust),
-  );
+  const doubters = side === 'peer' && leaf && chains(leaf, trust) ? peersThatDoubt(facts, leaf) : [];
   const { member } = supply.node.declared;
   const serves = !isGuest(member) || member.role === 'proxy';
   const own = [
     ...pairFaults(facts, supply, leaf && onlyServes(supply) ? { ...leaf, clientAuth: true } : leaf, tls.key),
     ...(leaf && serves ? servingFaults(supply, leaf) : []),
     ...(isGuest(member) && !supply.readable ? [`or its key cannot be read by the user ${member.user}`] : []),
-    ...(leaf && chains(leaf, trust) && doubters.length > 0
-      ? [`is not trusted by ${listed(doubters.map(({ node }) => node.name))}`]
-      : []),
+    ...(doubters.length > 0 ? [`is not trusted by ${listed(doubters)}`] : []),
   ];
   const adminPaths = side === 'client' && !isGuest(member) ? tls.admin : undefined;
   return [
@@ -68,6 +65,12 @@ function faultsOf(facts: Facts, supply: Supply, all: Supply[]): string[] {
       ? pairFaults(facts, supply, admin, adminPaths.key).map((fault) => `${adminPaths.cert} ${fault}`)
       : []),
   ];
+}
+
+function peersThatDoubt(facts: Facts, leaf: Leaf): string[] {
+  return suppliesOf(tenantsOf(facts))
+    .filter(({ side, trust }) => side === 'peer' && trust.length > 0 && !chains(leaf, trust))
+    .map(({ node }) => node.name);
 }
 
 /** A member that already runs with it does without etcd's JSON gateway, which is all that dials with it. */
@@ -99,7 +102,7 @@ function pairFaults({ now, pki }: Facts, { trust, tls }: Supply, leaf: Leaf | un
 
 function servingFaults({ node, side }: Supply, leaf: Leaf): string[] {
   const { member, sourceAddresses } = node.declared;
-  const unchecked = Object.entries({ ...member.options, ...member.extraOptions }).some(
+  const unchecked = Object.entries(optionsOf(member)).some(
     ([name, value]) => name.endsWith('peer-skip-client-san-verification') && value === 'true',
   );
   // With a DNS name in the certificate, peers fall back on reverse look-ups, which cannot be foreseen here.
@@ -115,7 +118,7 @@ function servingFaults({ node, side }: Supply, leaf: Leaf): string[] {
 }
 
 export function suppliedWarnings(facts: Facts): string[] {
-  return suppliesOf(facts).flatMap(({ node, tls, leaf, readable }) => [
+  return suppliesOf(tenantsOf(facts)).flatMap(({ node, tls, leaf, readable }) => [
     ...(leaf && leaf.notAfter - facts.now < Math.min(RENEWAL_WINDOW, (leaf.notAfter - leaf.notBefore) / 3)
       ? [`${tls.cert} on ${node.host} expires on ${dateOf(leaf.notAfter)}.`]
       : []),

@@ -1,4 +1,5 @@
 import { union } from '../data.js';
+import { optionsOf } from '../etcd/options-in-force.js';
 import { copiedPair, issuedPair, NEW_CA, pairOf, type SideTls, trustOf } from '../etcd/settings.js';
 import { seriesOf } from '../etcd/version.js';
 import type { Facts, Node } from '../observe/facts.js';
@@ -25,6 +26,10 @@ export function bySide<T>(value: (side: SideName) => T): Record<SideName, T> {
   return { peer: value('peer'), client: value('client') };
 }
 
+export function demandsCertificate({ tls }: Pick<Stance, 'tls'>): boolean {
+  return tls.mode === 'verified' && tls.clientAuth;
+}
+
 /** What the file asks for. */
 export function targetStance(
   { pki }: Pick<Facts, 'pki'>,
@@ -42,7 +47,7 @@ export function targetStance(
   }
   const issuer = (tls.ca ? pki.supplied : pki.stored?.signer) ?? NEW_CA;
   const trust = union([issuer], ...tls.trust.map((path) => pki.trusted[path] ?? []));
-  const options = { ...declared.member.options, ...declared.member.extraOptions };
+  const options = optionsOf(declared.member);
   const canGuard = side === 'peer' && seriesOf(declared.offer.version) !== '3.2';
   const guarded = canGuard && !Object.keys(options).some((name) => name.startsWith('peer-cert-allowed-'));
   const allowedName = guarded ? PEER_NAME : undefined;

@@ -1,5 +1,6 @@
 import { listed, union } from '../data.js';
 import { refusal } from '../errors.js';
+import { optionsOf } from '../etcd/options-in-force.js';
 import { atLeast, compareVersions, minorOf, seriesOf } from '../etcd/version.js';
 import type { Facts } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
@@ -81,17 +82,13 @@ function checkDowngrade(spec: Spec, facts: Facts, from: string, wanted: string):
       'auth is on, and 3.4 cannot read the users of 3.5',
       'Set `auth.enabled: false`, and delete the users.',
     );
-  const flagged = declaredNodes(facts).every(({ declared }) => hasCompatibilityFlag(declared.member));
+  const flagged = declaredNodes(facts).every(({ declared }) => optionsOf(declared.member)[BACK_TO_34.flag] === 'true');
   if (seriesOf(wanted) === '3.4' && !(atLeast(wanted, BACK_TO_34.version) && flagged)) {
     throw cannot(
       `only ${BACK_TO_34.version} and later can open the data of 3.5`,
       `Set etcd.version to ${BACK_TO_34.version} or later and the option ${BACK_TO_34.flag} to true, with auth off; or stay on ${from}.`,
     );
   }
-}
-
-function hasCompatibilityFlag({ options, extraOptions }: Spec['etcd']['members'][number]): boolean {
-  return { ...options, ...extraOptions }[BACK_TO_34.flag] === 'true';
 }
 
 /** From the minor of `low` up to, but without, that of `high`. */

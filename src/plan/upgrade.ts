@@ -5,11 +5,13 @@ import type { Spec } from '../spec/types.js';
 import { compactTime, MINUTE } from '../time.js';
 import { type Change, changeOf, type Step } from './step.js';
 import {
+  absentMembers,
   CLUSTER,
   declaredNodes,
   followersFirst,
   hasQuorum,
   isDeclared,
+  NO_QUORUM,
   onNode,
   votingNodes,
   whyNotAllPresent,
@@ -54,7 +56,7 @@ export function whyNotThisVersion(facts: Facts, version: string, purpose: 'join'
 
 /** Why a change of version cannot begin or go on. */
 export function whyNotUpgrade(facts: Facts): string | undefined {
-  const [absent] = facts.absent.filter(({ declared }) => declared);
+  const [absent] = absentMembers(facts);
   return absent ? `no upgrade starts while ${absent.member} cannot be reached` : whyNotAllPresent(facts);
 }
 
@@ -105,7 +107,7 @@ export function snapshotBeforeUpgrade(_: Spec, facts: Facts): Change[] {
   if (!before || outdated(facts).length === 0 || hasFreshSnapshot(facts)) return [];
   const sources = followersFirst(votingNodes(facts).filter((node) => node.healthy));
   const source = sources.find(isDeclared) ?? sources[0] ?? outdated(facts)[0];
-  const blockedBy = source?.healthy ? undefined : 'the cluster has no quorum';
+  const blockedBy = source?.healthy ? undefined : NO_QUORUM;
   return source ? changeOf([{ ...onNode(source), action: 'snapshot', before }], blockedBy) : [];
 }
 

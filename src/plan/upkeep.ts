@@ -3,7 +3,16 @@ import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { checkCreated } from './ownership.js';
 import { type Change, changeOf, type Goal, type Step } from './step.js';
-import { CLUSTER, followersFirst, hasQuorum, onNode, votingNodes, waitFor, whyNotAllPresent } from './view.js';
+import {
+  CLUSTER,
+  followersFirst,
+  hasQuorum,
+  NO_QUORUM,
+  onNode,
+  votingNodes,
+  waitFor,
+  whyNotAllPresent,
+} from './view.js';
 
 const DEFAULT_QUOTA = 2 * 1024 ** 3;
 
@@ -38,7 +47,7 @@ function* tidy(_: Spec, facts: Facts): Iterable<Change> {
 export const DEFRAG: Goal = {
   check(spec: Spec, facts: Facts): void {
     checkCreated(spec, facts);
-    if (!hasQuorum(facts)) throw refusal('no-quorum', 'the cluster has no quorum', 'See `quorate doctor`.');
+    if (!hasQuorum(facts)) throw refusal('no-quorum', NO_QUORUM, 'See `quorate doctor`.');
   },
   planners: [tidy],
   membersOnly: true,

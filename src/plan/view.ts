@@ -1,10 +1,11 @@
-import { listed } from '../data.js';
+import { groupBy, listed } from '../data.js';
 import type { Entry } from '../etcd/client.js';
 import { urlOf } from '../etcd/settings.js';
 import { identityOf, isExpelled } from '../observe/cluster.js';
-import type { Absent, Declared, Facts, Machine, Node } from '../observe/facts.js';
+import type { Absent, Declared, Facts, Guest, Machine, Node } from '../observe/facts.js';
 import { formatUrl } from '../spec/address.js';
 import type { MemberSpec } from '../spec/types.js';
+import { isGuest } from '../spec/types.js';
 import type { OnEntry, OnMachine, OnNode, Step } from './step.js';
 
 export type DeclaredNode = Node & { declared: Declared };
@@ -15,6 +16,26 @@ export function isDeclared(node: Node): node is DeclaredNode {
 
 export function declaredNodes(facts: Facts): DeclaredNode[] {
   return facts.nodes.filter(isDeclared);
+}
+
+export function isGuestNode(node: DeclaredNode): node is Guest {
+  return isGuest(node.declared.member);
+}
+
+/** All that the file puts on the hosts: its members, then its proxies and clients. */
+export function tenantsOf(facts: Facts): DeclaredNode[] {
+  return [...declaredNodes(facts), ...facts.guests];
+}
+
+export interface Tenancy {
+  machine: Machine;
+  tenants: DeclaredNode[];
+}
+
+/** Every machine, with what the file puts on it. */
+export function tenanciesOf(facts: Facts): Tenancy[] {
+  const byMachine = groupBy(tenantsOf(facts), ({ machine }) => machine);
+  return facts.machines.map((machine) => ({ machine, tenants: byMachine.get(machine.id) ?? [] }));
 }
 
 export function entriesOf(facts: Facts): Entry[] {
@@ -49,6 +70,12 @@ export function hasQuorum(facts: Facts): boolean {
   return votingNodes(facts).some((node) => node.healthy);
 }
 
+export const NO_QUORUM = 'the cluster has no quorum';
+
+export function whyNoQuorum(facts: Facts): string | undefined {
+  return hasQuorum(facts) ? undefined : NO_QUORUM;
+}
+
 export function isLeader({ status }: Node): boolean {
   return status !== undefined && status.leader === status.id;
 }
@@ -62,8 +89,14 @@ export function isParked(node: Node): boolean {
   return node.declared?.member.state === 'stopped' && !node.process;
 }
 
-export function absentMembers(facts: Facts): Absent[] {
-  return facts.absent.filter((absent) => absent.declared);
+/** A service that is between two crashes has no process, but is about to have one. */
+export function isSwitchedOn({ process, defined, enabled }: Node): boolean {
+  return process !== undefined || (defined && enabled);
+}
+
+/** The file's members whose hosts could not be looked at. */
+export function absentMembers(facts: Facts): (Absent & { declared: MemberSpec })[] {
+  return facts.absent.filter((absent): absent is Absent & { declared: MemberSpec } => absent.declared !== undefined);
 }
 
 /** Whether an entry is probably this member's, judging by name and address for want of its data. */

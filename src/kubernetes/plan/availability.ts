@@ -4,7 +4,7 @@ import type { Verdict } from '../../plan/quorum.js';
 import { COMPONENTS, type Component } from '../../spec/kubernetes/types.js';
 import type { KubeFacts } from '../facts.js';
 import type { KubeStep } from './step.js';
-import { isLeaver, nodeAt } from './view.js';
+import { absentControlPlanes, isLeaver, nodeAt } from './view.js';
 import { changedComponents } from './wanted.js';
 
 /** The components of a control plane that a step takes down, if only for a moment. */
@@ -24,10 +24,7 @@ export function judgeApi(step: KubeStep, { kubernetes: kube }: Facts): Verdict {
   const node = nodeAt(kube, step);
   const others = kube.nodes.filter((other) => other !== node && other.record?.joined && other.control);
   if (!node.control?.serving || others.some(({ control }) => control?.serving)) return { kind: 'safe' };
-  const ailing = [
-    ...others.filter((other) => !isLeaver(other)),
-    ...kube.absent.filter(({ declared }) => declared?.role === 'control-plane'),
-  ].map(({ name }) => name);
+  const ailing = [...others.filter((other) => !isLeaver(other)), ...absentControlPlanes(kube)].map(({ name }) => name);
   if (ailing.length === 0 && step.action !== 'reset-node') return { kind: 'pause' };
   const cause = ailing.length > 0 ? ` (not serving: ${listed(ailing)})` : '';
   return { kind: 'outage', reason: `it would leave no API server serving${cause}` };

@@ -9,6 +9,7 @@ import { CLUSTER, nodeById } from '../../plan/view.js';
 import { ADMIN_CONF, ETCD_CLIENT } from '../paths.js';
 import type { ControlSettings } from '../settings.js';
 import {
+  absentControlPlanes,
   type ControlNode,
   controlNodes,
   isHalfUpgraded,
@@ -102,7 +103,7 @@ function whyApiIsBehind(scene: Scene, steps: Step[]): string | undefined {
     return before && !same([urlOf(before), before.tls], [urlOf(step.settings.client), step.settings.client.tls]);
   });
   if (!movesDoor && !steps.some(({ action }) => action === 'remove-member')) return undefined;
-  const away = scene.kube.absent.find(({ declared }) => declared?.role === 'control-plane');
+  const [away] = absentControlPlanes(scene.kube);
   if (away && movesDoor) return `the API server on ${away.name} cannot be reached, and could not follow`;
   const link = etcdLinkOf(scene);
   const behind = controlNodes(scene.kube).find(({ record }) => !same(record.control.cluster.etcd, link));

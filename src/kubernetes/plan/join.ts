@@ -5,7 +5,15 @@ import { runningVersion } from '../../plan/upgrade.js';
 import { CLUSTER, votingNodes } from '../../plan/view.js';
 import { leastEtcdFor } from '../versions.js';
 import { certifyForEtcd } from './control.js';
-import { controlNodes, controlVersions, isPublished, joiners, onSite, type Scene } from './view.js';
+import {
+  absentControlPlanes,
+  controlNodes,
+  controlVersions,
+  isPublished,
+  joiners,
+  onSite,
+  type Scene,
+} from './view.js';
 import { clusterSettingsOf, controlSettingsOf, endpointOf, nodeSettingsOf, proxySettingsOf } from './wanted.js';
 
 /** Sets up the hosts of all nodes to be, side by side. */
@@ -27,7 +35,7 @@ export function initCluster(scene: Scene): Change[] {
   if (!founder || !endpoint || !kube.keys || controlNodes(kube).length > 0 || isPublished(kube, endpoint)) return [];
   const control = controlSettingsOf(scene, founder, endpoint);
   const init: Step = { ...onSite(founder), action: 'init-node', control, proxy: proxySettingsOf(scene, endpoint) };
-  const away = kube.absent.find(({ declared }) => declared?.role === 'control-plane');
+  const [away] = absentControlPlanes(kube);
   const blockedBy = away
     ? `${away.name} cannot be reached, and may be a control plane already`
     : whyEtcdIsTooOld(scene);

@@ -52,18 +52,13 @@ function after(kube: KubeFacts, step: KubeStep, now: number): KubeFacts {
     }
     case 'configure-control-plane':
       return serving(kube, step, step.control, step.renew ? freshLeaf(now) : undefined);
-    case 'upgrade-control-plane':
+    case 'upgrade-control-plane': {
+      const control = nodeAt(kube, step).record?.control;
+      return control ? serving(kube, step, { ...control, version: step.version }, freshLeaf(now)) : kube;
+    }
     case 'revive-control-plane': {
-      const { control } = recordOf(nodeAt(kube, step));
-      const upgrade = step.action === 'upgrade-control-plane';
-      return control
-        ? serving(
-            kube,
-            step,
-            upgrade ? { ...control, version: step.version } : control,
-            upgrade ? freshLeaf(now) : undefined,
-          )
-        : kube;
+      const control = nodeAt(kube, step).record?.control;
+      return control ? serving(kube, step, control) : kube;
     }
     case 'route-pods':
       return withNode(kube, step, () => ({ bridge: step.bridge }));
@@ -112,7 +107,7 @@ function serving(kube: KubeFacts, step: OnSite, control: ControlSettings, certif
 }
 
 /** What an API that does not answer yet will say. It errs towards more steps, which the run may find needless. */
-function guessApi(kube: KubeFacts, before: KubeFacts = kube): Api {
+function guessApi(kube: KubeFacts, before: KubeFacts): Api {
   const joined = kube.nodes.filter(({ record }) => record?.joined);
   const unheard = [...kube.nodes.filter(({ record }) => !record), ...kube.absent].filter(({ listing }) => listing);
   const cluster = before.nodes.find(({ record }) => record?.control)?.record?.control?.cluster;

@@ -1,4 +1,4 @@
-import type { Step } from '../../plan/step.js';
+import type { OnMachine, Placed, Step } from '../../plan/step.js';
 import type { Addon } from '../addons.js';
 import type { Keys, Marks } from '../facts.js';
 import type { Bridge, ClusterSettings, ControlSettings, NodeSettings, ProxySettings } from '../settings.js';
@@ -16,7 +16,7 @@ export interface OnSite extends InApi {
 
 export type KubeStep =
   /** Without keys, deletes the copy. `adopts` is for an etcd that holds objects from under another CA. */
-  | { action: 'store-kubernetes-ca'; host: string; member?: string; machine: string; keys?: Keys; adopts?: boolean }
+  | (OnMachine & { action: 'store-kubernetes-ca'; keys?: Keys; adopts?: boolean })
   /** Packages, kernel, containerd and the kubelet's files. A node that has joined is left running with them. */
   | (OnSite & { action: 'configure-node'; settings: NodeSettings; restart: boolean })
   | (OnSite & { action: 'etcd-certificate'; issuer: string })
@@ -31,12 +31,12 @@ export type KubeStep =
   | (InApi & { action: 'drain-node'; leaving: boolean })
   | (InApi & { action: 'uncordon-node' | 'delete-node' })
   | (InApi & { action: 'label-node'; marks: Marks })
-  | { action: 'publish-settings'; host: string; member?: string; cluster: ClusterSettings }
-  | { action: 'configure-kube-proxy'; host: string; member?: string; proxy: ProxySettings }
-  | { action: 'apply-manifests'; host: string; member?: string; addon: Addon; digest: string }
+  | (Placed & { action: 'publish-settings'; cluster: ClusterSettings })
+  | (Placed & { action: 'configure-kube-proxy'; proxy: ProxySettings })
+  | (Placed & { action: 'apply-manifests'; addon: Addon; digest: string })
   /** Leaves flannel's or Calico's objects to the operator. */
-  | { action: 'release-network'; host: string; member?: string }
-  | { action: 'wait-nodes'; host: string; member?: string; names: string[]; until: 'registered' | 'ready' };
+  | (Placed & { action: 'release-network' })
+  | (Placed & { action: 'wait-nodes'; names: string[]; until: 'registered' | 'ready' });
 
 const ACTIONS: Record<KubeStep['action'], true> = {
   'store-kubernetes-ca': true,

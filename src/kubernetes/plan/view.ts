@@ -50,6 +50,10 @@ export function controlNodes(kube: KubeFacts): ControlNode[] {
   return joinedNodes(kube).filter((node): node is ControlNode => node.record.control !== undefined);
 }
 
+export function absentControlPlanes({ absent }: KubeFacts): AbsentNode[] {
+  return absent.filter(({ declared }) => declared?.role === 'control-plane');
+}
+
 /** Nodes that have left the file and whose hosts are dead or wiped, but which the API still has. */
 export function goneNodes(kube: KubeFacts): (KubeNode | AbsentNode)[] {
   const succeeded = (name: string): boolean => joinedNodes(kube).some((node) => node.name === name);
