@@ -1,72 +1,52 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { TEST_CACHE } from './scripts/paths.mjs';
 import { labPool } from './test/lab/pool.js';
+import { LongestFirst } from './test/support/longest-first.js';
+import { disksInMemory } from './test/support/memory.js';
 
 const MINUTE = 60_000;
 
-const common = {
-  // Named outright, because tests get an XDG cache folder of their own.
-  env: { QUORATE_TEST_CACHE: TEST_CACHE },
-  setupFiles: ['test/support/setup.ts'],
+// Named outright, because tests get an XDG cache folder of their own.
+const env = { QUORATE_TEST_CACHE: TEST_CACHE };
+// Every start of Node would parse these certificates, which only npm needs.
+const offline = { ...env, NODE_EXTRA_CA_CERTS: '' };
+const setupFiles = ['test/support/setup.ts'];
+
+const slow = { env, setupFiles, testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE };
+const inLab = { pool: labPool, setupFiles: [...setupFiles, 'test/support/lab.ts'] };
+
+/** These suites share one queue. Their files often wait for etcd or a kubelet, so there are more workers than cores. */
+const together = {
+  ...slow,
+  env: { ...offline, ...disksInMemory(), HOSTLAB_THRIFTY: '1' },
+  maxWorkers: Math.min(3 * availableParallelism(), 6),
+  sequence: { groupOrder: 1 },
 };
-const slow = { ...common, testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE, maxWorkers: 2 };
-const inLab = { pool: labPool, setupFiles: [...common.setupFiles, 'test/support/lab.ts'] };
+
+const projects = [
+  {
+    name: 'quick',
+    include: ['test/{unit,scenarios,simulation}/**/*.test.ts'],
+    env: offline,
+    setupFiles,
+    testTimeout: MINUTE,
+    hookTimeout: MINUTE,
+    maxWorkers: '100%',
+  },
+  { ...together, name: 'cluster', include: ['test/cluster/**/*.test.ts'] },
+  { ...together, ...inLab, name: 'hosts', include: ['test/hosts/**/*.test.ts'] },
+  { ...together, ...inLab, name: 'kubernetes', include: ['test/kubernetes/*.test.ts'], testTimeout: 15 * MINUTE },
+  { ...together, name: 'package', include: ['test/package/**/*.test.ts'], env },
+  { ...slow, ...inLab, name: 'bench', include: ['bench/*.bench.ts'], maxWorkers: 1, sequence: { groupOrder: 2 } },
+  { ...slow, ...inLab, name: 'chaos', include: ['test/chaos/*.chaos.ts'], sequence: { groupOrder: 3 } },
+];
 
 export default defineConfig({
   test: {
     globalSetup: ['test/support/build-cli.ts'],
     teardownTimeout: MINUTE,
-    projects: [
-      {
-        test: {
-          ...common,
-          name: 'quick',
-          include: ['test/{unit,scenarios,simulation}/**/*.test.ts'],
-          testTimeout: MINUTE,
-          hookTimeout: MINUTE,
-          maxWorkers: '100%',
-        },
-      },
-      { test: { ...slow, name: 'cluster', include: ['test/cluster/**/*.test.ts'], sequence: { groupOrder: 1 } } },
-      {
-        test: {
-          ...slow,
-          name: 'hosts',
-          include: ['test/hosts/**/*.test.ts'],
-          ...inLab,
-          sequence: { groupOrder: 2 },
-        },
-      },
-      {
-        test: {
-          ...slow,
-          ...inLab,
-          name: 'kubernetes',
-          include: ['test/kubernetes/*.test.ts'],
-          testTimeout: 15 * MINUTE,
-          sequence: { groupOrder: 2 },
-        },
-      },
-      {
-        test: {
-          ...slow,
-          ...inLab,
-          name: 'bench',
-          include: ['bench/*.bench.ts'],
-          maxWorkers: 1,
-          sequence: { groupOrder: 4 },
-        },
-      },
-      { test: { ...slow, ...inLab, name: 'chaos', include: ['test/chaos/*.chaos.ts'], sequence: { groupOrder: 9 } } },
-      {
-        test: {
-          ...slow,
-          name: 'package',
-          include: ['test/package/**/*.test.ts'],
-          maxWorkers: 1,
-          sequence: { groupOrder: 3 },
-        },
-      },
-    ],
+    sequence: { sequencer: LongestFirst },
+    projects: projects.map((test) => ({ test })),
   },
 });

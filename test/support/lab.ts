@@ -42,7 +42,7 @@ export class Lab {
       HOSTLAB_SUITE: suite,
       HOSTLAB_PACKAGES: packages.join(','),
       HOSTLAB_SHARE: share,
-      HOSTLAB_DISK: disk,
+      HOSTLAB_DISK: disk ?? process.env.HOSTLAB_DISK,
     };
   }
 

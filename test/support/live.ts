@@ -1,11 +1,13 @@
 import { expect } from 'vitest';
 import { etcdProgram, VERSIONS } from './builds.js';
-import type { Connection } from './client.js';
+import type { Client, Connection } from './client.js';
 import { watchQuorum } from './quorum-watch.js';
 import { output, type Result } from './run.js';
 import { until } from './until.js';
 import { useWorkspace, type Workspace } from './workspace.js';
-import { missingKeys, startWriter } from './writer.js';
+import { clientsOf, missingKeys, startWriter } from './writer.js';
+
+const LIST_TIMEOUT_MS = 2000;
 
 interface Place {
   host: string;
@@ -60,9 +62,11 @@ export class LiveCluster {
     this.workspace.write(file);
     this.reach([...this.connection.endpoints, ...endpointsOf(file)]);
     const writer = await startWriter(this.connection);
-    const endWatch = await watchQuorum(() => until('the member list', () => this.voters()));
+    const clients = clientsOf([this.connection]);
+    const endWatch = await watchQuorum(() => votersFrom(clients));
     const result = await this.workspace.quorate('apply', '--yes', '--json', ...(remove ? ['--allow', 'remove'] : []));
     const losses = await endWatch();
+    for (const client of clients) client.close();
     expect(result.code, result.stderr + result.stdout).toBe(exit);
     expect(result.stderr.includes('it will pause'), result.stderr).toBe(pauses);
     if (!pauses) expect(losses, result.stderr).toEqual([]);
@@ -137,10 +141,6 @@ export class LiveCluster {
     this.connection = { ...this.connection, endpoints: [...new Set(endpoints)] };
   }
 
-  private async voters(): Promise<string[]> {
-    return (await this.list()).flatMap(({ learner, peerUrl }) => (learner ? [] : peerUrl)).sort();
-  }
-
   private async list(): Promise<Member[]> {
     const rows = (await this.etcdctl(['member', 'list'])).trim().split('\n');
     return rows
@@ -154,6 +154,16 @@ export class LiveCluster {
       }))
       .sort((a, b) => a.name.localeCompare(b.name));
   }
+}
+
+/** Asks the first client. One that fails goes to the back. */
+function votersFrom(clients: Client[]): Promise<string[]> {
+  return until('the member list', () =>
+    clients[0]?.voters(LIST_TIMEOUT_MS).catch((error: unknown) => {
+      clients.push(...clients.splice(0, 1));
+      throw error;
+    }),
+  );
 }
 
 function endpointsOf({ etcd }: File): string[] {

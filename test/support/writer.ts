@@ -3,7 +3,7 @@ import { expect, onTestFinished } from 'vitest';
 import { Client, type Connection } from './client.js';
 import { until } from './until.js';
 
-const PACE_MS = 25;
+const PACE_MS = 100;
 const MAX_TICKS = 24_000;
 const WRITE_TIMEOUT_MS = 2000;
 const READ_TIMEOUT_MS = 5000;
@@ -22,7 +22,7 @@ interface Target {
   restsUntil: number;
 }
 
-/** Writes until the test ends, for ten minutes at most. Resolves once the cluster has acknowledged a write. */
+/** Writes until the test ends. Resolves once the cluster has acknowledged a write. */
 export async function startWriter(...connections: Connection[]): Promise<Writer> {
   const writer = new Writer(connections);
   onTestFinished(() => void writer.stop());
