@@ -1,5 +1,5 @@
 import { DAY } from '../time.js';
-import type { Cell } from './output.js';
+import type { Cell } from './table.js';
 
 export function expiryCell(time: string | null, { dated = true } = {}): Cell {
   if (time === null) return '-';

@@ -12,15 +12,20 @@ export function reportFailure(thrown: unknown, json: boolean, result: object = {
   const { code, message, hint, kind } = error;
   const diagnostics = error instanceof SpecError ? error.diagnostics : undefined;
   if (json) printJson({ ...result, error: { code, message, hint, diagnostics } });
-  const paint = painterFor(process.stderr);
-  const text = `${paint('red', 'error:')} ${printable(message)}\n${paint('cyan', 'hint:')} ${printable(hint)}`;
   if (diagnostics) sayDiagnostics(diagnostics);
-  else say(fitted(text, process.stderr));
+  else sayError(error);
   return EXIT_CODES[kind];
 }
 
 export function absenceError({ code, message, hint }: Pick<Absent, 'code' | 'message' | 'hint'>): QuorateError {
   return failure(code, message, hint);
+}
+
+function sayError({ message, hint }: QuorateError): void {
+  const { stderr } = process;
+  const paint = painterFor(stderr);
+  const cause = printable(message).replaceAll('\n', stderr.isTTY ? `\n${' '.repeat('error: '.length)}` : '\n');
+  say(fitted(`${paint('red', 'error:')} ${cause}\n${paint('cyan', 'hint:')} ${printable(hint)}`, stderr));
 }
 
 function unexpected(error: unknown): QuorateError {
@@ -41,8 +46,8 @@ export function sayDiagnostics(diagnostics: Diagnostic[]): void {
     const label = paint(severity === 'error' ? 'red' : 'yellow', `${severity}:`);
     const excerpt = [`  ${line} | ${text}`, `  ${gutter} | ${'^'.padStart(Math.min(column, text.length + 1))}`];
     const place = paint('bold', `${printable(file)}:${line}:${column}:`);
-    say(
-      [`${place} ${label} ${message}`, ...(text ? excerpt : []), `  ${paint('cyan', 'hint:')} ${hint}`, ''].join('\n'),
-    );
+    say(fitted(`${place} ${label} ${message}`, process.stderr));
+    if (text) say(excerpt.join('\n'));
+    say(fitted(`  ${paint('cyan', 'hint:')} ${hint}\n`, process.stderr));
   }
 }

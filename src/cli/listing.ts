@@ -1,7 +1,8 @@
 import type { Absent } from '../observe/facts.js';
 import { absenceError, reportFailure } from './failure.js';
 import type { Globals } from './globals.js';
-import { type Cell, painterFor, print, printJson, table } from './output.js';
+import { painterFor, print, printJson } from './output.js';
+import { type Cell, table } from './table.js';
 
 interface Listing {
   items: object[];

@@ -30,18 +30,23 @@ export function formatPlan({ steps, blocked, digest }: Plan, paint: Paint): stri
       ]),
     ].join('\n'),
   );
-  const tally = [
+  const ending = `${paint('bold', 'Plan:')} ${tallyOf(steps, blocked)}. Digest ${digest}.`;
+  return [...groups, ...formatBlocked(blocked, paint), ending].join('\n\n');
+}
+
+function tallyOf(steps: PlannedStep[], blocked: BlockedStep[]): string {
+  const unreached = new Set(blocked.filter(({ action }) => action === 'reach').map(({ host }) => host)).size;
+  const waiting = blocked.filter(({ action }) => action !== 'reach').length;
+  const irreversible = steps.filter((step) => step.irreversible).length;
+  return [
     counted(steps.length, 'step'),
     `${steps.filter(({ disruptive }) => disruptive).length} disruptive`,
-    ...Object.entries({
-      irreversible: steps.filter(({ irreversible }) => irreversible).length,
-      blocked: blocked.length,
-    })
-      .filter(([, count]) => count > 0)
-      .map(([kind, count]) => `${count} ${kind}`),
-  ];
-  const ending = `${paint('bold', 'Plan:')} ${tally.join(', ')}. Digest ${digest}.`;
-  return [...groups, ...formatBlocked(blocked, paint), ending].join('\n\n');
+    irreversible > 0 && `${irreversible} irreversible`,
+    waiting > 0 && `${waiting} blocked`,
+    unreached > 0 && `${counted(unreached, 'host')} unknown`,
+  ]
+    .filter(Boolean)
+    .join(', ');
 }
 
 function formatStep({ action, summary, disruptive, irreversible }: PlannedStep, paint: Paint): string {
@@ -57,18 +62,29 @@ function formatStep({ action, summary, disruptive, irreversible }: PlannedStep, 
 }
 
 function formatDiff(diff: string | undefined, paint: Paint): string[] {
-  return printable(diff ?? '')
+  const lines = printable(diff ?? '')
     .split('\n')
-    .filter((line) => line && !line.startsWith('--- ') && !line.startsWith('@@') && !line.includes('QUORATE_STAMP='))
-    .map((line) => {
-      if (line.startsWith('+++ ')) return paint('dim', line.slice(4));
-      return paint(line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', line);
-    });
+    .filter((line) => line && !line.startsWith('--- ') && !line.startsWith('@@') && !line.includes('QUORATE_STAMP='));
+  return withoutContinuations(lines).map((line) => {
+    if (line.startsWith('+++ ')) return paint('dim', line.slice(4));
+    return paint(line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim', line);
+  });
+}
+
+/** A flag that only gains or loses its backslash, since another comes or goes after it, is shown as unchanged. */
+function withoutContinuations(lines: string[]): string[] {
+  const shown: string[] = [];
+  for (const line of lines) {
+    const start = shown.findLastIndex((earlier) => !earlier.startsWith('-')) + 1;
+    const [before, after] = [shown[start]?.slice(1), line.slice(1)];
+    if (/^\+ +\W?--/.test(line) && (before === `${after} \\` || after === `${before} \\`)) shown[start] = ` ${after}`;
+    else shown.push(line);
+  }
+  return shown;
 }
 
 function formatBlocked(blocked: BlockedStep[], paint: Paint): string[] {
-  const shown = blocked.filter(({ action }) => !action.startsWith('wait'));
-  return [...groupBy(shown, ({ reason }) => reason)].map(([reason, steps]) =>
+  return [...groupBy(blocked, ({ reason }) => reason)].map(([reason, steps]) =>
     [
       `${paint('red', 'Blocked:')} ${printable(reason)}`,
       ...steps

@@ -38,7 +38,7 @@ function addWriting(program: Program): void {
   command(
     program,
     'import',
-    "print the file for Salt's, Puppet's or etcd's own configuration",
+    'print the file for a Salt, Puppet or etcd configuration',
     'quorate import etcd.sls > quorate.yaml',
   )
     .argument('<file...>', 'later ones win; - is standard input')

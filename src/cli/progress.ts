@@ -14,6 +14,7 @@ export class ProgressView {
   private readonly active = new Map<PlannedStep, number>();
   private timer: NodeJS.Timeout | undefined;
   private drawn = 0;
+  private rollingBack = false;
 
   show(event: Progress): void {
     switch (event.type) {
@@ -23,13 +24,15 @@ export class ProgressView {
         this.active.set(event.step, performance.now());
         if (this.live) this.timer ??= setInterval(() => this.redraw(), FRAME_TIME).unref();
         // In a log, the step that a run hangs or dies in has to be there.
-        else if (!isRoutine(event.step) && !INSTANT.includes(event.step.action)) say(`begin  ${label(event.step)}`);
+        else if (!isRoutine(event.step) && !INSTANT.includes(event.step.action))
+          say(`begin  ${this.label(event.step)}`);
         return;
       case 'step-done':
       case 'step-failed':
         this.finish(event.step, event.type === 'step-done');
         return;
       case 'rolling-back':
+        this.rollingBack = true;
         this.line(this.paint('yellow', `rolling back: ${printable(event.reason)}`));
         return;
       case 'note':
@@ -53,8 +56,13 @@ export class ProgressView {
     if (succeeded && isRoutine(step)) return;
     const [good, bad] = this.live ? ['✓', '✗'] : ['done  ', 'failed'];
     this.line(
-      `${succeeded ? this.paint('green', good) : this.paint('red', bad)} ${label(step)} ${this.paint('dim', took)}`,
+      `${succeeded ? this.paint('green', good) : this.paint('red', bad)} ${this.label(step)} ${this.paint('dim', took)}`,
     );
+  }
+
+  /** A step is worded against what runs now, so the way back would call the former settings new. */
+  private label({ host, summary }: PlannedStep): string {
+    return printable(`${host}: ${this.rollingBack ? summary.replace(' with new ', ' with its former ') : summary}`);
   }
 
   private elapsed(step: PlannedStep): string {
@@ -69,13 +77,9 @@ export class ProgressView {
       .slice(0, (rows || 24) - 2)
       .map(
         (step) =>
-          `${this.paint('cyan', frame)} ${`${label(step)} ${this.elapsed(step)}`.slice(0, (columns || 80) - 3)}\n`,
+          `${this.paint('cyan', frame)} ${`${this.label(step)} ${this.elapsed(step)}`.slice(0, (columns || 80) - 3)}\n`,
       );
     process.stderr.write(`${this.drawn > 0 ? `\x1b[${this.drawn}F\x1b[J` : ''}${above}${lines.join('')}`);
     this.drawn = lines.length;
   }
-}
-
-function label({ host, summary }: PlannedStep): string {
-  return printable(`${host}: ${summary}`);
 }

@@ -1,47 +1,76 @@
-import type { MemberState, NodeState, Status } from '../report/types.js';
+import { NOT_YET_A_MEMBER } from '../report/status.js';
+import type { MemberState, NodeState, ProxyState, Status } from '../report/types.js';
 import { formatBytes, formatSpan } from '../report/units.js';
 import { expiryCell } from './expiry.js';
-import { type Cell, type Paint, printable, table } from './output.js';
+import { fitted, type Paint, printable, type Screen, widthOf } from './output.js';
+import { type Cell, table } from './table.js';
+import { lengthOf } from './wrap.js';
 
 const HEAD = ['MEMBER', 'ROLE', 'VERSION', 'HEALTH', 'DB SIZE', 'RAFT LAG', 'CERT EXPIRY'];
 const NODE_HEAD = ['NODE', 'ROLE', 'VERSION', 'HEALTH', 'CERT EXPIRY'];
 
-export function formatStatus({ name, healthy, clusterId, members, proxies, kubernetes }: Status, paint: Paint): string {
-  const backedUp = members.some(({ backups }) => backups !== null);
-  const rows = members.map((member): Cell[] => [
-    member.name,
-    roleOf(member),
-    member.version ?? '-',
-    member.alarms.length > 0
-      ? ['red', member.alarms.join()]
-      : [member.healthy ? 'green' : member.state === 'stopped' ? 'yellow' : 'red', member.state],
-    member.dbSize === null ? '-' : formatBytes(member.dbSize),
-    String(member.raftLag ?? '-'),
-    // The date gives way to the backup, to stay within 80 columns.
-    expiryCell(member.certificateExpiry, { dated: !backedUp }),
-    ...(backedUp ? [backupCell(member)] : []),
-  ]);
-  const remarks = members.flatMap((member) => [
-    ...(member.problem ? [printable(`${member.name}: ${member.problem}`)] : []),
-    ...(member.declared ? [] : [printable(`${member.name}: it is not in the file`)]),
-  ]);
-  const proxyLines = proxies.map(({ name: own, mode, running }) => {
-    const state = running ? 'running' : paint('red', running === null ? 'unreachable' : 'down');
-    return `${printable(own)}: the ${mode} proxy is ${state}`;
-  });
-  const verdict = healthy ? paint('green', 'healthy') : paint('red', 'not healthy');
-  const summary = clusterId ? `${name} (${clusterId}) is ${verdict}.` : `No cluster ${name} was found.`;
-  const nodes = kubernetes?.nodes ?? [];
-  const nodeRemarks = nodes.flatMap(({ name: own, problem, declared }) =>
-    [problem, !declared && 'it is not in the file'].flatMap((remark) =>
-      remark ? [printable(`${own}: ${remark}`)] : [],
-    ),
-  );
+export function formatStatus(status: Status, paint: Paint, screen: Screen = {}): string {
+  const { members, proxies, kubernetes } = status;
   const tables = [
-    table(backedUp ? [...HEAD, 'BACKUP'] : HEAD, rows, paint),
-    ...(kubernetes ? [table(NODE_HEAD, nodes.map(nodeRow), paint)] : []),
+    memberTable(members, paint, widthOf(screen)),
+    ...(kubernetes ? [table(NODE_HEAD, kubernetes.nodes.map(nodeRow), paint)] : []),
   ];
-  return [tables.join('\n\n'), '', ...remarks, ...proxyLines, ...nodeRemarks, summary].join('\n');
+  const lines = [
+    ...(isUnborn(status) ? [] : members.flatMap(remarksOn)),
+    ...proxies.map((proxy) => proxyLine(proxy, paint)),
+    ...(kubernetes?.nodes ?? []).flatMap(remarksOn),
+    summaryOf(status, paint),
+  ];
+  return [...tables, fitted(lines.join('\n'), screen)].join('\n\n');
+}
+
+function memberTable(members: MemberState[], paint: Paint, width: number): string {
+  const backedUp = members.some(({ backups }) => backups !== null);
+  const drawn = (dated: boolean): string => {
+    const rows = members.map((member) => [...memberRow(member, dated), ...(backedUp ? [backupCell(member)] : [])]);
+    return table(backedUp ? [...HEAD, 'BACKUP'] : HEAD, rows, paint);
+  };
+  // The date of expiry gives way to the backup, or to long names, to stay within the screen.
+  const full = drawn(!backedUp);
+  return full.split('\n').some((line) => lengthOf(line) > width) ? drawn(false) : full;
+}
+
+function memberRow(member: MemberState, dated: boolean): Cell[] {
+  const { name, version, alarms, healthy, state, dbSize, raftLag, certificateExpiry } = member;
+  return [
+    name,
+    roleOf(member),
+    version ?? '-',
+    alarms.length > 0 ? ['red', alarms.join()] : [healthy ? 'green' : state === 'stopped' ? 'yellow' : 'red', state],
+    dbSize === null ? '-' : formatBytes(dbSize),
+    String(raftLag ?? '-'),
+    expiryCell(certificateExpiry, { dated }),
+  ];
+}
+
+function remarksOn({ name, problem, declared }: MemberState | NodeState): string[] {
+  return [problem, !declared && 'it is not in the file'].flatMap((remark) =>
+    remark ? [printable(`${name}: ${remark}`)] : [],
+  );
+}
+
+function proxyLine({ name, mode, running }: ProxyState, paint: Paint): string {
+  const state = running ? 'running' : paint('red', running === null ? 'unreachable' : 'down');
+  return `${printable(name)}: the ${mode} proxy is ${state}`;
+}
+
+/** Every host was seen, and none has anything to tell. */
+function isUnborn({ clusterId, members }: Status): boolean {
+  return !clusterId && members.every(({ problem }) => problem === NOT_YET_A_MEMBER);
+}
+
+function summaryOf(status: Status, paint: Paint): string {
+  const { name, healthy, clusterId, members } = status;
+  if (clusterId)
+    return `${name} (${clusterId}) is ${healthy ? paint('green', 'healthy') : paint('red', 'not healthy')}.`;
+  if (members.some(({ state }) => state === 'unreachable'))
+    return `The state of ${name} is ${paint('red', 'unknown')}: not every host was reached.`;
+  return `No cluster ${name} was found.${isUnborn(status) ? ' `quorate apply` creates it.' : ''}`;
 }
 
 function nodeRow({ name, role, version, ready, state, cordoned, certificateExpiry }: NodeState): Cell[] {

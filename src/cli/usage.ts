@@ -22,9 +22,17 @@ export function documented(subject: Command, description: string, examples: stri
     });
 }
 
-function usageError(subject: CommandUnknownOpts, { code, message }: CommanderError): Error {
-  const said = code === 'commander.help' ? 'name a command' : message.replace(/^error: /, '').replace('\n', ' ');
-  return invalid('usage', said, `See \`${pathOf(subject)} --help\`.`);
+function usageError(subject: CommandUnknownOpts, error: CommanderError): Error {
+  const seeHelp = `See \`${pathOf(subject)} --help\`.`;
+  const stray = error.code === 'commander.excessArguments' && subject.args[subject.registeredArguments.length];
+  if (!stray) return invalid('usage', complaintOf(subject, error), seeHelp);
+  const hint = /\.ya?ml$/.test(stray) ? `Name the cluster file with -f, as in \`-f ${stray}\`.` : seeHelp;
+  return invalid('usage', `\`${pathOf(subject)}\` has no use for the argument '${stray}'`, hint);
+}
+
+function complaintOf({ args: [first, topic] }: CommandUnknownOpts, { code, message }: CommanderError): string {
+  if (code !== 'commander.help') return message.replace(/^error: /, '').replace('\n', ' ');
+  return first === 'help' ? `unknown command '${topic}'` : 'name a command';
 }
 
 export function pathOf(subject: CommandUnknownOpts): string {

@@ -1,5 +1,5 @@
 import type { Status } from '../report/types.js';
-import { fitted, painterFor, print } from './output.js';
+import { painterFor, print } from './output.js';
 import { formatStatus } from './status-view.js';
 
 export interface WatchView {
@@ -36,15 +36,12 @@ const LEAVE = '\x1b[?7h\x1b[?25h\x1b[?1049l';
 function screenView(): WatchView {
   const { stdout } = process;
   const paint = painterFor(stdout);
-  let [heading, body] = ['Looking at the hosts.', ''];
+  let latest: { status: Status; time: number } | undefined;
+  const body = (): string => (latest ? formatStatus(latest.status, paint, stdout) : '');
 
   function draw(): void {
-    const [rows = '', ...remarks] = body.split('\n\n');
-    const text = [paint('dim', `${heading} Ctrl-C ends.`), rows, ...remarks.map((part) => fitted(part, stdout))];
-    const lines = text
-      .join('\n\n')
-      .split('\n')
-      .slice(0, stdout.rows || 24);
+    const heading = latest ? `As of ${new Date(latest.time).toTimeString().slice(0, 8)}.` : 'Looking at the hosts.';
+    const lines = `${paint('dim', `${heading} Ctrl-C ends.`)}\n\n${body()}`.split('\n').slice(0, stdout.rows || 24);
     const rest = lines.length < (stdout.rows || 24) ? '\n\x1b[J' : '';
     stdout.write(`\x1b[H${lines.map((line) => `\x1b[2K${line}`).join('\n')}${rest}`);
   }
@@ -54,13 +51,13 @@ function screenView(): WatchView {
   draw();
   return {
     show(status, time) {
-      [heading, body] = [`As of ${new Date(time).toTimeString().slice(0, 8)}.`, formatStatus(status, paint)];
+      latest = { status, time };
       draw();
     },
     close() {
       stdout.off('resize', draw);
       stdout.write(LEAVE);
-      if (body) print(body);
+      if (latest) print(body());
     },
   };
 }

@@ -98,7 +98,7 @@ function checkService(facts: Facts, node: DeclaredNode): void {
   throw refusal(
     'foreign-service',
     `the service ${member.service} on ${node.host} is not this cluster's (${foreignService})`,
-    'Set etcd.service to another name, or stop, disable and remove that service.',
+    'If `name` was edited, change it back. To take an etcd over, start from `quorate adopt`. Otherwise set etcd.service to another name, or stop, disable and remove that service.',
   );
 }
 

@@ -10,6 +10,8 @@ import { isExternal, type MemberSpec, type Spec } from '../spec/types.js';
 import { MINUTE, SECOND } from '../time.js';
 import type { MemberState, ProxyState, Status } from './types.js';
 
+export const NOT_YET_A_MEMBER = 'it is not a member yet';
+
 /** The file's members in its order, then whoever else etcd lists. */
 export function statusOf(spec: Spec, facts: Facts): Status {
   const orphans = entriesOf(facts).filter((entry) => !nodeOf(facts, entry));
@@ -87,7 +89,7 @@ function stateOf(facts: Facts, row: Row): MemberState {
 const BACKUP_GRACE = 5 * MINUTE;
 
 /** One missed backup is forgiven: the member may have been restarting. */
-export function backupStateOf({ now }: Facts, node?: Node): MemberState['backups'] {
+function backupStateOf({ now }: Facts, node?: Node): MemberState['backups'] {
   const [wanted, found] = [node?.declared?.member.backup, node?.declared?.backups];
   if (!wanted || !found) return null;
   if (found.latest === undefined) return 'none yet';
@@ -107,5 +109,5 @@ function verdictOn(facts: Facts, { member, node, entry }: Row, absent?: Absent):
   if (found && member && isExternal(member) && !node.process) return ['down', 'its service is not running'];
   if (found && found.clusterId !== facts.cluster?.id)
     return ['absent', `${node.dataDir} holds the data of another cluster`];
-  return entry?.started ? ['down', 'its data is gone'] : ['absent', 'it is not a member yet'];
+  return entry?.started ? ['down', 'its data is gone'] : ['absent', NOT_YET_A_MEMBER];
 }

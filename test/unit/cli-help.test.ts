@@ -53,6 +53,8 @@ test.each([
   ['aply', 'Did you mean apply?', 'quorate'],
   ['plan --chek', 'Did you mean --check?', 'quorate plan'],
   ['apply --allow all', 'remove, adopt, outage', 'quorate apply'],
+  ['help aply', "unknown command 'aply'", 'quorate'],
+  ['logs etcd01 etcd02', "argument 'etcd02'", 'quorate logs'],
   ['certs', 'name a command', 'quorate certs'],
   ['certs issue app01', '--out', 'quorate certs issue'],
   ['completion fish', 'bash, zsh', 'quorate completion'],
@@ -62,6 +64,12 @@ test.each([
     code: 'usage',
     message: expect.stringContaining(said),
     hint: `See \`${path} --help\`.`,
+  });
+});
+
+test('a cluster file given as an argument is met with -f', async () => {
+  await expect(commandRunBy(['apply', 'prod.yaml'])).rejects.toMatchObject({
+    hint: expect.stringContaining('-f prod.yaml'),
   });
 });
 

@@ -18,7 +18,8 @@ import { absenceError } from '../failure.js';
 import { saveFile, writeError } from '../files.js';
 import { type Globals, readSpec } from '../globals.js';
 import { showListing } from '../listing.js';
-import { type Cell, print, printable, printJson, show, tell, warn } from '../output.js';
+import { print, printable, printJson, show, tell, warn } from '../output.js';
+import type { Cell } from '../table.js';
 
 export async function list(globals: Globals): Promise<void> {
   const spec = await readSpec(globals);

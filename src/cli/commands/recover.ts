@@ -6,7 +6,8 @@ import { recover as recovery } from '../../plan/recover.js';
 import { hasQuorum, machineOf, votingNodes } from '../../plan/view.js';
 import { execute } from '../execute.js';
 import { type Globals, readSpec } from '../globals.js';
-import { painterFor, say, table, tell, warn } from '../output.js';
+import { painterFor, say, tell, warn } from '../output.js';
+import { table } from '../table.js';
 
 export async function recover(globals: Globals, { from, lost = [] }: { from: string; lost?: string[] }): Promise<void> {
   const spec = await readSpec(globals);

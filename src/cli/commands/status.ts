@@ -16,7 +16,7 @@ export async function status(globals: Globals, options: { watch?: boolean; inter
   if (options.watch) return watch(spec, globals.json === true, options.interval * SECOND);
   const found = await RealWorld.use(spec, async (world) => statusOf(spec, await world.observeAll()));
   if (globals.json) printJson(found);
-  else print(formatStatus(found, painterFor(process.stdout)));
+  else print(formatStatus(found, painterFor(process.stdout), process.stdout));
   if (!found.healthy) process.exitCode = EXIT_CODES.failed;
 }
 
