@@ -235,7 +235,7 @@ export const kubernetes = section({
     fields,
     'KubeletConfiguration fields. Here the types of YAML count: `1` is a number, and `"1"` text.',
   ),
-  kubeProxy: optional(fields, 'KubeProxyConfiguration fields, typed likewise.'),
+  kubeProxy: optional(fields, 'KubeProxyConfiguration fields, in which the types of YAML count too.'),
   manifests: optional(listOf(operatorPath), 'Files and folders to apply, in order.'),
   etcdClient: optional(
     section({
