@@ -6,9 +6,9 @@ import { urlOf } from '../etcd/settings.js';
 import { readFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
 import { isSwitchedOn } from '../import/flags.js';
-import { bindable, PEER_URLS, preferred } from '../import/urls.js';
+import { PEER_URLS, preferred } from '../import/urls.js';
 import type { Keyring } from '../pki/keyring.js';
-import { isWildcard, parseUrl, type Url } from '../spec/address.js';
+import { bindable, isWildcard, parseUrl, type Url } from '../spec/address.js';
 import type { SideName } from '../spec/types.js';
 
 type Flags = Record<string, string>;

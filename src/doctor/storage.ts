@@ -91,7 +91,11 @@ export function* hashes(evidence: Evidence): Iterable<Remark> {
     const majority = camps.find((camp) => camp.length > evidence.status.members.length / 2);
     if (!majority) {
       const advice = `Copy every data directory, and compare the keys. For each member that is wrong, ${REPLACE}.`;
-      yield error(null, `the data ${differs}, with no majority: ${camps.map(listed).join(' against ')}`, advice);
+      yield error(
+        null,
+        `the data ${differs}, with no majority: ${camps.map((camp) => listed(camp)).join(' against ')}`,
+        advice,
+      );
       continue;
     }
     for (const name of camps.filter((camp) => camp !== majority).flat()) {

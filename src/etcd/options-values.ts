@@ -1,6 +1,7 @@
+import { listed } from '../data.js';
 import { isIpAddress, parseUrl } from '../spec/address.js';
 import { nearest } from '../spec/nearest.js';
-import { listed, readBoolean } from '../spec/words.js';
+import { readBoolean } from '../spec/words.js';
 import { FEATURE_GATES, type OptionType } from './options-table.js';
 
 /** What a value should have been. `expected` completes "must be …". */

@@ -1,5 +1,5 @@
 import { itemsOf } from '../etcd/options-values.js';
-import { canonicalAddress, isIpAddress, isLoopback, isWildcard, type Url } from '../spec/address.js';
+import { canonicalAddress, isLoopback, isWildcard, type Url } from '../spec/address.js';
 import { isHostName } from '../spec/names.js';
 import { quoted } from '../spec/words.js';
 import type { Remark, Setting } from './model.js';
@@ -68,12 +68,6 @@ function parseUrl(flag: string, { value, place }: Setting, remarks: Remark[]): U
   }
   const address = canonicalAddress(host).replace(/\.$/, '') || '0.0.0.0';
   return { secure: scheme.toLowerCase() === 'https', address, port: Number(port) };
-}
-
-/** Old versions bound what a name resolves to. The wildcard includes that address. */
-export function bindable(address: string): string {
-  if (isIpAddress(address)) return address;
-  return address === 'localhost' ? '127.0.0.1' : '0.0.0.0';
 }
 
 /** The address, unless it is one that only its own host can use. */

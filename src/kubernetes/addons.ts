@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { shortHash } from '../data.js';
 import { locate, shown } from '../sources/download/location.js';
-import { transfer } from '../sources/download/transfer.js';
 import { isUrl } from '../spec/address.js';
 import type { Json, JsonObject, KubernetesSpec, NetworkSpec } from '../spec/kubernetes/types.js';
 import type { KubeFacts } from './facts.js';
@@ -45,6 +44,7 @@ export class Addons {
 }
 
 async function loadPlugin(plugin: Plugin): Promise<Manifest[]> {
+  const { transfer } = await import('../sources/download/transfer.js');
   const from = locate(plugin.manifest);
   const folder = await mkdtemp(join(tmpdir(), 'quorate-manifest-'));
   try {

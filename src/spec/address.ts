@@ -60,3 +60,9 @@ export function addressOf(host: string): string {
 export function isUrl(location: string): boolean {
   return /^[a-z][a-z0-9+.-]*:\/\//i.test(location);
 }
+
+/** etcd binds to addresses only. What a name resolves to on the host is not known here, and the wildcard includes it. */
+export function bindable(address: string): string {
+  if (isIpAddress(address)) return address;
+  return address === 'localhost' ? '127.0.0.1' : '0.0.0.0';
+}

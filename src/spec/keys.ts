@@ -1,8 +1,9 @@
+import { listed } from '../data.js';
 import type { Report } from './report.js';
 import type { KeyInput } from './schema/store.js';
 import { secretSource } from './settings.js';
 import type { KeySpec } from './types.js';
-import { listed, quoted } from './words.js';
+import { quoted } from './words.js';
 
 export const KEYS = ['etcd', 'keys'];
 const FORMS = ['value', 'file', 'env', 'absent'] as const;
@@ -12,7 +13,7 @@ export function resolveKeys(input: Record<string, KeyInput>, folder: string, rep
     const { value, absent, ifMissing = false, api = 'v3' } = written;
     const forms = FORMS.filter((form) => written[form] !== undefined && written[form] !== false);
     if (forms.length !== 1) {
-      const problem = forms.length > 1 ? `has ${listed(forms, 'and')}` : 'has no value';
+      const problem = forms.length > 1 ? `has ${listed(forms)}` : 'has no value';
       const hint = 'Give one of value, file, env and `absent: true`. Quote a value that starts with {.';
       if (report.trusts([...KEYS, key])) report.error([...KEYS, key], `the key ${quoted(key)} ${problem}`, hint);
       return [];

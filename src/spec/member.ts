@@ -1,6 +1,6 @@
 import { normaliseOptions } from '../etcd/options.js';
 import { defaultBackupDir, userDataDir } from '../host/layout.js';
-import { addressOf, isIpAddress, isLoopback } from './address.js';
+import { addressOf, bindable, isIpAddress, isLoopback } from './address.js';
 import { LIMITS } from './limits.js';
 import type { Report } from './report.js';
 import type { EtcdInput, MemberInput } from './schema/etcd.js';
@@ -171,17 +171,11 @@ function resolveSide(side: SideName, own: MemberInput, { etcd: shared, folder }:
   return {
     address,
     port: own[`${side}Port`] ?? shared[`${side}Port`] ?? DEFAULT_PORTS[side],
-    listen: listen?.length ? [...new Set(listen)] : [bindAddress(address)],
+    listen: listen?.length ? [...new Set(listen)] : [bindable(address)],
     ...(alsoListen.length > 0 && { alsoListen }),
     ...(alsoAdvertise.length > 0 && { alsoAdvertise }),
     tls: resolveTls(tlsKindOf(own.tls, side) ?? tlsKindOf(shared.tls, side), side, folder),
   };
-}
-
-/** etcd binds to addresses only, and what a name resolves to on the host is not known here. */
-function bindAddress(advertised: string): string {
-  if (isIpAddress(advertised)) return advertised;
-  return advertised === 'localhost' ? '127.0.0.1' : '0.0.0.0';
 }
 
 function resolveDataDir(written: string | undefined, cluster: string, member: string, host: HostSpec): string {

@@ -1,10 +1,9 @@
 import { same, union } from '../../data.js';
 import { urlOf } from '../../etcd/settings.js';
-import { isIpAddress, isLoopback, isWildcard, type Url } from '../../spec/address.js';
+import { bindable, isIpAddress, isLoopback, isWildcard, type Url } from '../../spec/address.js';
 import type { SideName } from '../../spec/types.js';
 import type { Remark } from '../model.js';
 import { warning } from '../remarks.js';
-import { bindable } from '../urls.js';
 import { type Process, placeOf } from './process.js';
 
 export interface Listening {

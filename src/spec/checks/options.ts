@@ -1,7 +1,7 @@
+import { listed } from '../../data.js';
 import { checkExtraOptions, checkOptions, flagOfVariable, type OptionProblem } from '../../etcd/options.js';
 import type { Draft } from '../member.js';
 import type { Report } from '../report.js';
-import { listed } from '../words.js';
 
 /** Checks each member's options as merged, and points at the line that set the offending one. */
 export function checkMemberOptions(drafts: Draft[], version: string | undefined, report: Report): void {
@@ -36,7 +36,7 @@ function reportProblems(
     }
   }
   for (const { problem, members } of shared.values()) {
-    const scope = members.length < drafts.length ? `, on ${listed(members, 'and')}` : '';
+    const scope = members.length < drafts.length ? `, on ${listed(members)}` : '';
     report.keyError(['etcd', key, problem.option], `${problem.message}${scope}`, problem.hint);
   }
 }

@@ -1,7 +1,8 @@
+import { listed } from '../../data.js';
 import { LIMITS } from '../limits.js';
 import { nearest } from '../nearest.js';
 import { isValueMap, type Path } from '../tree.js';
-import { listed, quoted } from '../words.js';
+import { quoted } from '../words.js';
 import type { Form, Key, SectionForm } from './form.js';
 
 /** One part of the file, whose scalars are all text. */
@@ -205,7 +206,7 @@ export function section<F extends Fields>(
 }
 
 export function keysHint(known: string[]): string {
-  return `The keys here are ${listed(known, 'and')}.`;
+  return `The keys here are ${listed(known)}.`;
 }
 
 type Kind<K extends Record<string, Fields>> = { [T in keyof K]: { type: T } & Section<K[T]> }[keyof K];
