@@ -1,6 +1,6 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { type Document, parseAllDocuments } from 'yaml';
 import { invalid, messageOf } from '../errors.js';
 import type { JsonObject } from '../spec/kubernetes/types.js';
 
@@ -41,25 +41,23 @@ async function filesAt(path: string): Promise<string[]> {
   return wanted.sort().map((name) => join(path, name));
 }
 
+/** Makes the error for a place in a file. Lines are counted only then, since a file may have thousands of documents. */
+type Slip = (problem: string, hint?: string) => Error;
+
 /** Parsed here so that a slip is found before anything is changed. No message quotes the text, which may be a secret. */
 export function parseManifest(origin: string, bytes: Buffer): Manifest {
   const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
   const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
   const documents = parseAllDocuments(text, { version: '1.1', customTags: asKubernetesReads, prettyErrors: false });
+  const slipAt =
+    (offset: number): Slip =>
+    (problem, hint = 'Correct it.') =>
+      bad(`${origin}:${text.slice(0, offset).split('\n').length}`, problem, hint);
   const objects = documents.flatMap((document): JsonObject[] => {
-    const lineOf = (offset: number): string => `${origin}:${text.slice(0, offset).split('\n').length}`;
     const [flaw] = document.errors;
-    if (flaw)
-      throw bad(
-        lineOf(flaw.pos[0]),
-        `is not valid YAML (${flaw.code.toLowerCase().replaceAll('_', ' ')})`,
-        'Correct it.',
-      );
-    const place = lineOf(document.contents?.range[0] ?? 0);
-    return objectsIn(
-      place,
-      dataOf(place, () => document.toJS({ maxAliasCount: 10_000 })),
-    );
+    if (flaw) throw slipAt(flaw.pos[0])(`is not valid YAML (${flaw.code.toLowerCase().replaceAll('_', ' ')})`);
+    const slip = slipAt(document.contents?.range[0] ?? 0);
+    return objectsIn(dataOf(document, slip), slip);
   });
   return { origin, objects };
 }
@@ -72,23 +70,23 @@ function asKubernetesReads<Tag>(tags: Tag[]): Tag[] {
   });
 }
 
-function dataOf(place: string, read: () => unknown): unknown {
+function dataOf(document: Document, slip: Slip): unknown {
   try {
-    return JSON.parse(JSON.stringify(read() ?? null));
+    return JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 10_000 }) ?? null));
   } catch {
-    throw bad(place, 'has an alias without an anchor, or too many', 'Correct it.');
+    throw slip('has an alias without an anchor, or too many');
   }
 }
 
-function objectsIn(place: string, data: unknown): JsonObject[] {
+function objectsIn(data: unknown, slip: Slip): JsonObject[] {
   if (data === null) return [];
   const { apiVersion, kind, items } = data as JsonObject;
   if (typeof apiVersion !== 'string' || typeof kind !== 'string' || kind === 'Kustomization') {
     const hint = 'Each document needs apiVersion and kind. Render Helm charts and Kustomize folders first.';
-    throw bad(place, 'is not a Kubernetes object', hint);
+    throw slip('is not a Kubernetes object', hint);
   }
   return kind.endsWith('List') && Array.isArray(items)
-    ? items.flatMap((item) => objectsIn(place, item))
+    ? items.flatMap((item) => objectsIn(item, slip))
     : [data as JsonObject];
 }
 

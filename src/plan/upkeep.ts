@@ -1,4 +1,5 @@
 import { refusal } from '../errors.js';
+import { quotaOf } from '../etcd/options-in-force.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { checkCreated } from './ownership.js';
@@ -13,8 +14,6 @@ import {
   waitFor,
   whyNotAllPresent,
 } from './view.js';
-
-const DEFAULT_QUOTA = 2 * 1024 ** 3;
 
 /** Names a step that leaves no trace by which a later look could tell that it was done. */
 export function choreOf(step: Step): string | undefined {
@@ -56,7 +55,7 @@ export const DEFRAG: Goal = {
 /** The alarm outlives its cause, so `apply` clears it once a higher quota has given every member room. */
 export function clearSpaceAlarm(_: Spec, facts: Facts): Change[] {
   const hasRoom = ({ status, settings }: Node): boolean =>
-    status !== undefined && status.dbSize < 0.9 * (Number(settings?.options['quota-backend-bytes']) || DEFAULT_QUOTA);
+    status !== undefined && status.dbSize < 0.9 * quotaOf(settings);
   const cured = isOutOfSpace(facts) && !whyNotAllPresent(facts) && votingNodes(facts).every(hasRoom);
   return changeOf(cured ? [{ action: 'disarm', host: CLUSTER }] : []);
 }

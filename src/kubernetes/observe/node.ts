@@ -16,7 +16,7 @@ import { kernelIsReady } from '../kernel.js';
 import { HOME, KUBELET_CONF, NODE_SUM, PKI } from '../paths.js';
 import { type NodeRecord, nodeRecordPath } from '../record.js';
 import { inspectControl } from './control.js';
-import { readTools } from './programs.js';
+import { readPrograms } from './programs.js';
 
 /** One look at one host. */
 export interface Visit {
@@ -50,7 +50,7 @@ systemctl is-active --quiet containerd && systemctl is-enabled --quiet kubelet &
     readFile(reader, `${PKI}/ca.crt`),
     readBridge(reader),
     declared && readPlace(reader, declared),
-    declared && readTools(reader, declared.source),
+    declared && readPrograms(reader, declared.source),
     readForwardPolicy(reader, spec.kubernetes?.network.pods ?? ''),
   ]);
   const stored =

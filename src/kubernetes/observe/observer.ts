@@ -2,26 +2,23 @@ import { uniqueBy } from '../../data.js';
 import { QuorateError } from '../../errors.js';
 import { EtcdClient } from '../../etcd/client.js';
 import type { Endpoint } from '../../etcd/dial.js';
-import { readFile } from '../../host/files.js';
 import type { HostReader } from '../../host/host.js';
 import { type HostPool, keyOf } from '../../host/pool.js';
 import { readerOf } from '../../host/reader.js';
 import { lines } from '../../host/shell.js';
 import { newestRoster } from '../../observe/cluster.js';
-import { readPair } from '../../observe/declared.js';
 import type { Facts, Node } from '../../observe/facts.js';
 import { reachable } from '../../observe/observer.js';
-import { parseRecord } from '../../observe/record.js';
 import { STORE_TIMEOUT } from '../../observe/store.js';
 import type { Keyring } from '../../pki/keyring.js';
 import type { NodeSpec } from '../../spec/kubernetes/types.js';
 import type { HostSpec, Spec } from '../../spec/types.js';
 import type { AbsentNode, Api, Keys, KubeFacts, KubeNode } from '../facts.js';
 import type { KeyLocker } from '../keys.js';
-import { PKI } from '../paths.js';
-import { type NodeListing, type StoredKeys, sharedKeysPath } from '../record.js';
+import type { NodeListing } from '../record.js';
 import { defineKubectl } from '../tools.js';
 import { PRINT_NODES, PRINT_SYSTEM, parseApi } from './api.js';
+import { type Copy, readCopy, readKeysInUse } from './keys.js';
 import { inspectNode } from './node.js';
 
 interface Means {
@@ -31,6 +28,8 @@ interface Means {
   locker: KeyLocker;
   endpoint(node: Node, facts: Facts): Promise<Endpoint>;
 }
+
+type Failure = Pick<AbsentNode, 'code' | 'message' | 'hint'>;
 
 interface Target {
   name: string;
@@ -42,7 +41,7 @@ interface Target {
 /** Turns the nodes' hosts and the API into facts, and changes neither. */
 export class KubeObserver {
   /** A host that could not be reached stays so for the run: each new try would cost another time-out. */
-  private readonly failures = new Map<string, QuorateError>();
+  private readonly failures = new Map<string, Failure>();
 
   constructor(private readonly means: Means) {}
 
@@ -51,8 +50,7 @@ export class KubeObserver {
     const targets = this.targetsOf(facts);
     if (targets.length === 0 && !facts.machines.some(({ hasKubernetesKeys }) => hasKubernetesKeys)) return undefined;
     for (const { host, declared, code, message, hint } of facts.absent)
-      if (declared?.host.name === host)
-        this.failures.set(keyOf(declared.host), new QuorateError('failed', code, message, hint));
+      if (declared?.host.name === host) this.failures.set(keyOf(declared.host), { code, message, hint });
     const [visited, copies] = await Promise.all([
       Promise.all(targets.map((target) => this.visit(target))),
       this.readCopies(facts),
@@ -91,50 +89,39 @@ export class KubeObserver {
 
   private async visit({ name, host, declared, listing }: Target): Promise<KubeNode | AbsentNode> {
     const { spec, keyring } = this.means;
+    const absence = ({ code, message, hint }: Failure): AbsentNode => ({
+      name,
+      host: host.name,
+      declared,
+      listing,
+      code,
+      message,
+      hint,
+    });
+    const known = this.failures.get(keyOf(host));
+    if (known) return absence(known);
     try {
-      const known = this.failures.get(keyOf(host));
-      if (known) throw known;
       return { ...(await inspectNode({ spec, host, reader: this.reader(host), keyring }, name, declared)), listing };
     } catch (error) {
       if (!(error instanceof QuorateError) || error.code === 'record-format') throw error;
       this.failures.set(keyOf(host), error);
-      return { name, host: host.name, declared, listing, code: error.code, message: error.message, hint: error.hint };
+      return absence(error);
     }
   }
 
-  private async readCopies({ machines }: Facts): Promise<{ machine: string; keys: Keys; since: number }[]> {
+  private async readCopies({ machines }: Facts): Promise<Copy[]> {
     const holders = machines.filter(({ hasKubernetesKeys }) => hasKubernetesKeys);
-    const reading = holders.map(async ({ id, host, layout }) => {
-      const path = sharedKeysPath(layout);
-      const stored = parseRecord<StoredKeys>(
-        (await readFile(this.reader(host), path)) ?? '',
-        'ca',
-        `${path} on ${host.name}`,
-      );
-      const own = this.means.locker.add(stored);
-      return own ? [{ machine: id, keys: { id: own, footprint: stored.footprint }, since: stored.since }] : [];
-    });
-    return (await Promise.all(reading)).flat();
+    const copies = await Promise.all(
+      holders.map((machine) => readCopy(this.reader(machine.host), machine, this.means.locker)),
+    );
+    return copies.filter((copy) => copy !== undefined);
   }
 
   /** Control planes have the keys too, which counts once etcd is on new hosts. */
   private async rescueKeys(nodes: KubeNode[]): Promise<Keys | undefined> {
     for (const { site } of nodes.filter(({ record }) => record?.joined && record.control)) {
-      const reader = this.reader(site.host);
-      const pair = async (name: string): Promise<{ cert: string; key: string }> => {
-        const { cert = '', key = '' } = await readPair(reader, {
-          cert: `${PKI}/${name}.crt`,
-          key: `${PKI}/${name}.key`,
-        });
-        return { cert, key };
-      };
-      const [ca, frontProxy, serviceAccount] = await Promise.all([
-        pair('ca'),
-        pair('front-proxy-ca'),
-        readFile(reader, `${PKI}/sa.key`),
-      ]);
-      const id = this.means.locker.add({ ca, frontProxy, serviceAccount });
-      if (id) return { id };
+      const keys = await readKeysInUse(this.reader(site.host), this.means.locker);
+      if (keys) return keys;
     }
     return undefined;
   }

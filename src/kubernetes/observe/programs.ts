@@ -6,14 +6,14 @@ import type { KubeNode } from '../facts.js';
 import { hasPlugins, printPackages, TOOLS } from '../packages.js';
 import { CONTAINERD_CONFIG } from '../paths.js';
 
-interface Tools {
+interface Programs {
   dir: string;
   versions: Record<string, string>;
   held: boolean;
   obstacle: KubeNode['obstacle'];
 }
 
-export async function readTools(reader: HostReader, source: NodeSource): Promise<Tools> {
+export async function readPrograms(reader: HostReader, source: NodeSource): Promise<Programs> {
   const [output, shortfall] = await Promise.all([
     reader.ask(
       source.type === 'package'
@@ -32,7 +32,7 @@ ${hasPlugins} || echo 'lacks the CNI plugins'`,
   ]);
   const rows = [...output.matchAll(/^(kube\w+) (?:\d+:|v)?(\d+\.\d+\.\d+)\S* (\w+)$/gm)];
   const lacking = /^lacks (.*)$/m.exec(output)?.[1];
-  const obstacles: (Tools['obstacle'] | false)[] = [
+  const obstacles: (Programs['obstacle'] | false)[] = [
     output.startsWith('unsupported') && {
       problem: 'it has neither apt nor dnf',
       hint: 'Install the programs, and set `source: path`.',

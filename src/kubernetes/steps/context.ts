@@ -11,6 +11,7 @@ import { MINUTE } from '../../time.js';
 import type { KubeFacts, KubeNode, NodeObject } from '../facts.js';
 import type { Registration } from '../kubeadm-config.js';
 import { PRINT_NODES, parseNodes } from '../observe/api.js';
+import { CONTROL_SUM, NODE_SUM } from '../paths.js';
 import { isLeaver, nodeAt, recordOf } from '../plan/view.js';
 import { type NodeRecord, nodeRecordPath } from '../record.js';
 import type { ControlSettings, Published } from '../settings.js';
@@ -63,6 +64,16 @@ export class Workbench {
   recording(change: Partial<NodeRecord>): Script {
     const { layout } = this.node.site;
     return store(layout, nodeRecordPath(layout), { ...recordOf(this.node), ...change });
+  }
+
+  /** Records settings that have worked, each with the checksum of the files that they gave. */
+  async recordWorking(purpose: string, change: Partial<NodeRecord>, afterwards?: Script): Promise<void> {
+    const checksum = async (script: Script): Promise<string> => (await this.run('look at its files', script)).trim();
+    const sums = {
+      ...('node' in change && { nodeSum: change.node && (await checksum(NODE_SUM)) }),
+      ...('control' in change && { controlSum: change.control && (await checksum(CONTROL_SUM)) }),
+    };
+    await this.run(purpose, lines(this.recording({ ...change, ...sums }), afterwards));
   }
 
   async nodes(): Promise<NodeObject[]> {

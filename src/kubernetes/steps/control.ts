@@ -5,7 +5,7 @@ import type { StepOf } from '../../plan/step.js';
 import { COMPONENTS } from '../../spec/kubernetes/types.js';
 import { initConfiguration } from '../kubeadm-config.js';
 import { installPackages } from '../packages.js';
-import { CONTROL_SUM, ETCD_FOLDER, etcdTrustPath, HOME, manifestOf, PKI } from '../paths.js';
+import { ETCD_FOLDER, etcdTrustPath, HOME, manifestOf, PKI } from '../paths.js';
 import { objectOf } from '../plan/view.js';
 import type { ControlSettings } from '../settings.js';
 import { benchAt, kubeOf, LONG, registrationOf, specOf } from './context.js';
@@ -51,13 +51,9 @@ export async function configureControlPlane(step: StepOf<'configure-control-plan
       if (replaced || !healthy)
         await awaitPod(bench, component, control, { pids: replaced ? pids : [], logs, healthy });
     }
-    const controlSum = (await bench.run('look at its files', CONTROL_SUM)).trim();
     const trusted = etcdTrustPath(control.cluster.etcd.tls?.trust ?? []);
     const sweep = sh`for file in ${ETCD_FOLDER}/etcd-ca-*.crt; do [ "$file" = ${trusted} ] || rm -f "$file"; done`;
-    await bench.run(
-      `record the settings of ${name}`,
-      lines(bench.recording({ control, controlSum, upgrading: undefined }), sweep),
-    );
+    await bench.recordWorking(`record the settings of ${name}`, { control, upgrading: undefined }, sweep);
   }
 
   // Whatever else it goes back to, it has to reach etcd as etcd is now.
@@ -123,6 +119,5 @@ export async function upgradeControlPlane(step: StepOf<'upgrade-control-plane'>,
     logs: (await readPod(bench, 'apiServer', control)).logs,
     healthy: false,
   });
-  const controlSum = (await bench.run('look at its files', CONTROL_SUM)).trim();
-  await bench.run(`record the version of ${name}`, bench.recording({ control, controlSum, upgrading: undefined }));
+  await bench.recordWorking(`record the version of ${name}`, { control, upgrading: undefined });
 }

@@ -5,6 +5,7 @@ import { lines, type Script, sh } from '../../host/shell.js';
 import type { StepOf } from '../../plan/step.js';
 import type { Component } from '../../spec/kubernetes/types.js';
 import { MINUTE, SECOND, sleep } from '../../time.js';
+import type { NodeObject } from '../facts.js';
 import { type ControlSettings, PROGRAMS } from '../settings.js';
 import { apiOf, type Workbench } from './context.js';
 
@@ -95,8 +96,7 @@ export async function awaitNodes({ names, until }: StepOf<'wait-nodes'>, context
   const api = apiOf(context);
   await awaitCalm(async () => {
     const objects = await api.nodes().catch(() => []);
-    const found = (name: string): (typeof objects)[number] | undefined =>
-      objects.find((object) => object.name === name);
+    const found = (name: string): NodeObject | undefined => objects.find((object) => object.name === name);
     const late = names.filter((name) => !(until === 'ready' ? found(name)?.ready : found(name)?.podRange));
     const [first] = late;
     const reason =

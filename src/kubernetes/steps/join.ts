@@ -5,7 +5,7 @@ import type { StepOf } from '../../plan/step.js';
 import { COMPONENTS } from '../../spec/kubernetes/types.js';
 import type { KubeNode } from '../facts.js';
 import { discoveryConfiguration, initConfiguration, joinConfiguration } from '../kubeadm-config.js';
-import { ADMIN_CONF, CONTROL_SUM } from '../paths.js';
+import { ADMIN_CONF } from '../paths.js';
 import { objectOf } from '../plan/view.js';
 import { type ControlSettings, PROGRAMS } from '../settings.js';
 import { CONFIG_MAP } from '../tools.js';
@@ -65,9 +65,8 @@ export async function joinNode(step: StepOf<'join-node'>, context: Context): Pro
   await recordJoined(bench, control);
 }
 
-async function recordJoined(bench: Workbench, control: ControlSettings | undefined): Promise<void> {
-  const controlSum = control && (await bench.run('look at its files', CONTROL_SUM)).trim();
-  await bench.run(`record that ${bench.node.name} has joined`, bench.recording({ joined: true, control, controlSum }));
+function recordJoined(bench: Workbench, control: ControlSettings | undefined): Promise<void> {
+  return bench.recordWorking(`record that ${bench.node.name} has joined`, { joined: true, control });
 }
 
 /** kubeadm says only that it waited. */

@@ -11,7 +11,7 @@ import type { KubeNode } from '../facts.js';
 import { PREPARE_KERNEL } from '../kernel.js';
 import { kubeletFiles } from '../kubelet.js';
 import { installPackages, TOOLS } from '../packages.js';
-import { HOME, KUBELET_CONF, NODE_SUM } from '../paths.js';
+import { HOME, KUBELET_CONF } from '../paths.js';
 import { objectOf } from '../plan/view.js';
 import type { NodeSettings } from '../settings.js';
 import { benchAt, findApi, kubeOf, LONG, type Workbench } from './context.js';
@@ -42,8 +42,7 @@ export async function configureNode(step: StepOf<'configure-node'>, context: Con
     );
     await bench.run(`set up ${name}`, script, LONG);
     if (restart) await restartKubelet(context, bench, wanted);
-    const nodeSum = (await bench.run('look at its files', NODE_SUM)).trim();
-    await bench.run(`record the settings of ${name}`, bench.recording({ packages, node: wanted, nodeSum }));
+    await bench.recordWorking(`record the settings of ${name}`, { packages, node: wanted });
   }
 
   const reversible = before && !moving && !same(before, settings);

@@ -1,6 +1,7 @@
 import type { Context } from '../../apply/steps/context.js';
 import { listed } from '../../data.js';
 import { failure, messageOf, QuorateError } from '../../errors.js';
+import type { Script } from '../../host/shell.js';
 import { lines, sh } from '../../host/shell.js';
 import type { StepOf } from '../../plan/step.js';
 import { MINUTE } from '../../time.js';
@@ -22,7 +23,7 @@ export async function drainNode({ member, leaving }: StepOf<'drain-node'>, conte
   const list = sh`kubectl get pods --all-namespaces --field-selector spec.nodeName=${member} -o jsonpath=${template}`;
   const rows = leaving ? [] : (await api.run('list its pods', list)).split('\n').map((row) => row.split(' '));
   const bare = rows.filter(([, name, owner]) => name && !owner).map(([space = '', name = '']) => ({ space, name }));
-  const label = (word: string): ReturnType<typeof lines> =>
+  const label = (word: string): Script =>
     lines(
       ...bare.map(
         ({ space, name }) => sh`kubectl -n ${space} label --overwrite pod ${name} ${word} >/dev/null 2>&1 || :`,
