@@ -47,13 +47,13 @@ export function completion(shell: 'bash' | 'zsh'): void {
 
 /** Prints the kind of thing that comes next. For the kind `word`, a line follows with each and its description. */
 export async function completeWords(program: Command<[], Globals>, words: string[]): Promise<void> {
-  const found = await candidatesFor(program, words, (file) => membersIn(file ? pathOf(file) : program.opts().file));
+  const found = await candidatesFor(program, words, (file) => membersIn(file ? unquoted(file) : program.opts().file));
   if (typeof found === 'string') print(found);
   else print(['word', ...found.map(({ word, description = '' }) => `${word} ${description}`.trim())].join('\n'));
 }
 
 /** Shells hand a word over as it was typed. */
-function pathOf(word: string): string {
+function unquoted(word: string): string {
   return word
     .replace(/^~(?=\/)/, homedir)
     .replace(/\\(.)|'([^']*)'|"([^"]*)"/gs, (_, escaped, single, double) => escaped ?? single ?? double);
