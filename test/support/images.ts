@@ -71,12 +71,12 @@ const PASSWORD_HASH = '$2b$04$QuorateTestRegistrySa.nxBLa4i9/Z0bsETqBQy4ABB0I9MY
 export interface Registry {
   /** Pushes one of the archives above as `repository:tag`, or several as an index. Gives the whole reference. */
   push(archives: string | string[], name: string): Promise<string>;
-  /** Ends it, and deletes what it holds. */
+  /** Ends it, and deletes any storage of its own. */
   stop(): Promise<void>;
 }
 
-/** Debian's docker-registry on `host:port`, over plain HTTP. Stop it yourself. */
-export async function startRegistry(address: string, { login = false } = {}): Promise<Registry> {
+/** Debian's docker-registry on `host:port`, over plain HTTP. It is empty unless given a `storage`. Stop it yourself. */
+export async function startRegistry(address: string, { login = false, storage = '' } = {}): Promise<Registry> {
   const home = join(TEST_CACHE, 'registry');
   await output(join(ROOT, 'test/lab/registry-build'), [home]);
   const folder = mkdtempSync(join(tmpdir(), 'quorate-registry-'));
@@ -84,7 +84,7 @@ export async function startRegistry(address: string, { login = false } = {}): Pr
   const settings = {
     version: '0.1',
     log: { level: 'error', accesslog: { disabled: true } },
-    storage: { filesystem: { rootdirectory: folder } },
+    storage: { filesystem: { rootdirectory: storage || folder } },
     http: { addr: address },
     ...(login && { auth: { htpasswd: { realm: 'test', path: join(folder, 'users') } } }),
   };

@@ -1,5 +1,5 @@
 // Bare lab hosts with an apt repository and a registry to make Kubernetes from, and the real kubectl to check it with.
-import { readdirSync } from 'node:fs';
+import { get } from 'node:https';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
@@ -43,9 +43,7 @@ export function useKubernetes(hosts: number): Kubernetes {
   cluster.workspace.deadlineMs = 840_000;
   let registry: Registry | undefined;
   beforeAll(async () => {
-    registry = await startRegistry(REGISTRY);
-    for (const file of readdirSync(join(HOME, 'images')))
-      await registry.push(join(HOME, 'images', file), file.slice(0, -4));
+    registry = await startRegistry(REGISTRY, { storage: join(HOME, 'registry') });
     for (let i = 1; i <= hosts; i++) await cluster.offerDebian(i);
   });
   afterAll(() => registry?.stop());
@@ -146,8 +144,6 @@ export class Kubernetes {
 export function useBalancer(lab: Lab, hosts: number[]): string {
   const sockets = new Set<Socket>();
   let turn = 0;
-  const isReady = (i: number) =>
-    output('curl', ['-fsk', '-m', '5', `https://${lab.address(i)}:6443/readyz`]).then(Boolean, () => false);
   let ready: number[] = [];
   let checking = true;
 
@@ -177,7 +173,7 @@ export function useBalancer(lab: Lab, hosts: number[]): string {
     void until(
       'the file to end',
       async () => {
-        const answers = await Promise.all(hosts.map(isReady));
+        const answers = await Promise.all(hosts.map((i) => isReady(lab.address(i))));
         ready = hosts.filter((_, index) => answers[index]);
         return !checking;
       },
@@ -190,4 +186,13 @@ export function useBalancer(lab: Lab, hosts: number[]): string {
     listener.close();
   });
   return `${lab.operator}:6443`;
+}
+
+function isReady(host: string): Promise<boolean> {
+  const options = { agent: false, rejectUnauthorized: false, signal: AbortSignal.timeout(5000) };
+  return new Promise((resolve) => {
+    const request = get(`https://${host}:6443/readyz`, options);
+    request.on('response', (response) => resolve(response.resume().statusCode === 200));
+    request.on('error', () => resolve(false));
+  });
 }
