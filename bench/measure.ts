@@ -15,6 +15,9 @@ interface Options {
 if (!process.env.QUORATE_BENCH) throw new Error('Start the benchmark with npm run bench');
 export const options: Options = JSON.parse(process.env.QUORATE_BENCH);
 
+// Parsing these would add the same delay to every start of Node, and so flatter the ratios to `node -e 0`.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 export const wanted = (job: string) => options.jobs.includes(job);
 
 /** Adds a sample to one of the rows that table.mjs lists. */

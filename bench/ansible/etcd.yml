@@ -2,14 +2,18 @@
 - name: Install and start etcd
   hosts: all
   tasks:
-    - name: Copy the programs and certificates
+    - name: Copy the programs, unless they are there
       ansible.builtin.copy:
-        src: "{{ item }}"
+        src: "{{ lookup('env', 'BINARIES') }}/"
         dest: /opt/etcd/
-        mode: preserve
-      loop:
-        - "{{ lookup('env', 'BINARIES') }}/"
-        - "{{ lookup('env', 'CERTIFICATES') }}/"
+        mode: "755"
+        force: false
+
+    - name: Copy the certificates
+      ansible.builtin.copy:
+        src: "{{ lookup('env', 'CERTIFICATES') }}/"
+        dest: /opt/etcd/
+        mode: "600"
 
     - name: Write the unit
       ansible.builtin.template:
