@@ -1,5 +1,4 @@
 import { CommanderError } from '@commander-js/extra-typings';
-import { invalid } from '../errors.js';
 import { reportFailure } from './failure.js';
 import { createProgram } from './program.js';
 
@@ -10,15 +9,9 @@ const args = process.argv.slice(2);
 try {
   await createProgram().parseAsync(args, { from: 'user' });
 } catch (error) {
-  const json = args.includes('--json');
-  if (!(error instanceof CommanderError)) process.exitCode = reportFailure(error, json);
-  else if (error.exitCode !== 0) process.exitCode = reportFailure(usageError(error), json);
+  // Commander ends help and --version by throwing.
+  if (!(error instanceof CommanderError)) process.exitCode = reportFailure(error, args.includes('--json'));
 }
 
 // A probe that nobody waits for any more would keep the process alive until its time is up.
 process.stdout.write('', () => process.stderr.write('', () => process.exit()));
-
-function usageError({ code, message }: CommanderError): Error {
-  const said = code === 'commander.help' ? 'name a command' : message.replace(/^error: /, '').replace('\n', ' ');
-  return invalid('usage', said, 'See `quorate --help`.');
-}

@@ -14,7 +14,6 @@ export class ProgressView {
   private readonly active = new Map<PlannedStep, number>();
   private timer: NodeJS.Timeout | undefined;
   private drawn = 0;
-  private rollingBack = false;
 
   show(event: Progress): void {
     switch (event.type) {
@@ -32,7 +31,6 @@ export class ProgressView {
         this.finish(event.step, event.type === 'step-done');
         return;
       case 'rolling-back':
-        this.rollingBack = true;
         this.line(this.paint('yellow', `rolling back: ${printable(event.reason)}`));
         return;
       case 'note':
@@ -60,9 +58,8 @@ export class ProgressView {
     );
   }
 
-  /** A step is worded against what runs now, so the way back would call the former settings new. */
   private label({ host, summary }: PlannedStep): string {
-    return printable(`${host}: ${this.rollingBack ? summary.replace(' with new ', ' with its former ') : summary}`);
+    return printable(`${host}: ${summary}`);
   }
 
   private elapsed(step: PlannedStep): string {

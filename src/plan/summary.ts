@@ -112,9 +112,10 @@ function purposeOf(node: Node, { settings, bootstrap }: StepOf<'start' | 'restar
   if (bootstrap || !before) return ` at ${urlOf(settings.client)}`;
   const running = runningVersion(node);
   if (running !== settings.version) return ` on etcd ${settings.version} (was ${running})`;
+  const which = same(settings, node.record?.good) ? 'its former' : 'new';
   if (SIDES.some((side) => !same([before[side].secure, before[side].tls], [settings[side].secure, settings[side].tls])))
-    return ' with new TLS settings';
-  if (!same(before, settings)) return ' with new settings';
+    return ` with ${which} TLS settings`;
+  if (!same(before, settings)) return ` with ${which} settings`;
   return node.defined && (Object.keys(node.edited).length > 0 || node.process?.faithful === false)
     ? ', undoing changes made by hand'
     : '';
