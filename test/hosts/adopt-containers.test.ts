@@ -128,9 +128,11 @@ check("kubeadm's etcd is external: it is watched, saved and defragmented, and ne
     ...tls('PEER_', 'peer'),
   });
   const metadata = { name: 'etcd', annotations: { 'kubeadm.kubernetes.io/etcd.advertise-client-urls': url } };
+  // A kubelet that sees the copy arrive replaces the pod, which may have begun to serve by then.
+  await on(3, 'systemctl stop kubelet');
   await put(lab, 3, `${MANIFESTS}/etcd.yaml`, pod(metadata, args, { '/var/lib/etcd': '/var/lib/etcd', [pki]: pki }));
   await put(lab, 3, `${MANIFESTS}/kube-apiserver.yaml`, `# --etcd-servers=https://127.0.0.1:2379 ${pki}/ca.crt\n`);
-  await on(3, `cp ${MANIFESTS}/etcd.yaml ${MANIFESTS}/etcd.yaml.bak`);
+  await on(3, `cp ${MANIFESTS}/etcd.yaml ${MANIFESTS}/etcd.yaml.bak; systemctl start kubelet`);
   const cluster = new ForeignCluster(workspace, { endpoints: [url], ca, ...pair });
   await cluster.members();
   const service = () => on(3, `pgrep -x etcd; cat ${MANIFESTS}/*; ls /etc/systemd/system/etcd* 2>/dev/null || :`);

@@ -46,6 +46,11 @@ export class Workspace {
     return path;
   }
 
+  /** Uses the test file's download cache, which saves unpacking etcd anew. */
+  shareDownloads() {
+    this.env.XDG_CACHE_HOME = process.env.XDG_CACHE_HOME;
+  }
+
   /** Gives the test process this workspace's environment until the test ends, for calling the library. */
   enter() {
     for (const [variable, value] of Object.entries(this.env)) vi.stubEnv(variable, value);
