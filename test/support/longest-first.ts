@@ -2,8 +2,8 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** By the time that they take. Those that are left out are short, and fill the gaps at the end. */
 const LONGEST = [
-  'kubernetes/one-control-plane',
   'kubernetes/three-control-planes',
+  'kubernetes/one-control-plane',
   'hosts/runtimes',
   'hosts/ssh',
   'cluster/tls',
