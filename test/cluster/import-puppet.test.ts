@@ -8,6 +8,9 @@ import { createWorkspace } from '../support/workspace.js';
 import { LAYER, PROFILE, PROFILE_LAYER } from '../unit/import-samples.js';
 import { imported } from '../unit/import-support.js';
 
+// Puppet makes none of its folders under /dev, where /dev/shm is.
+if (process.env.TMPDIR?.startsWith('/dev/')) delete process.env.TMPDIR;
+
 type Route = 'compile' | 'find';
 
 const NODE = 'a.example';
