@@ -1,5 +1,3 @@
-import { createHash } from 'node:crypto';
-
 /** Whether two pieces of plain data say the same. Key order and undefined values do not count, as in JSON. */
 export function same(a: unknown, b: unknown): boolean {
   if (a === b) return true;
@@ -11,10 +9,6 @@ export function same(a: unknown, b: unknown): boolean {
 
 function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null;
-}
-
-export function shortHash(data: string | Uint8Array, length: number): string {
-  return createHash('sha256').update(data).digest('hex').slice(0, length);
 }
 
 /** Sorted, and each once. */

@@ -34,6 +34,8 @@ export interface Outcome {
 /** An election, or a member that is just reconnecting, makes the facts look worse for a moment than they are. */
 const PATIENCE = { looks: 40, everyMs: 250 };
 
+const STILL_FRESH_MS = 500;
+
 const MOST_REPEATS = 4;
 const MOST_CHANGES = 1000;
 
@@ -85,22 +87,23 @@ class Run {
       const stages = tasksOf(change.stages, this.facts);
       checkProgress(history, stages.flat());
       this.approval.spend(stages.flat());
+      const began = performance.now();
       await this.make(change, stages);
-      if (this.endsWith(change)) return unreachableSteps(this.facts, goal);
-      await this.look();
+      const steps = change.stages.flat();
+      // Writing records changes nothing else, so the look just before it still holds.
+      if (steps.every(isRoutine) && performance.now() - began < STILL_FRESH_MS)
+        await this.know(steps.reduce(predict, this.facts));
+      else await this.look();
     }
   }
 
-  /** Writing records changes nothing else, so where that was the last thing to do, another look would tell nothing. */
-  private endsWith(change: Change): boolean {
-    const { spec, goal } = this.mandate;
-    const steps = change.stages.flat();
-    return steps.every(isRoutine) && !nextChange(spec, steps.reduce(predict, this.facts), goal, this.mandate);
+  private async look(): Promise<void> {
+    await this.know({ ...(await this.world.observe()), chores: [...this.chores] });
   }
 
-  private async look(): Promise<void> {
-    this.facts = { ...(await this.world.observe()), chores: [...this.chores] };
-    await this.world.lock(this.facts);
+  private async know(facts: Facts): Promise<void> {
+    this.facts = facts;
+    await this.world.lock(facts);
   }
 
   /** The next change that is safe and approved, or one that is blocked as the plan foretold. */

@@ -1,4 +1,4 @@
-import { shortHash } from '../data.js';
+import { shortHash } from '../hash.js';
 import type { Image } from '../runtimes/runtime.js';
 import { formatUrl, isWildcard } from '../spec/address.js';
 import type { KeyPairPaths, RuntimeSpec, SideName, TlsSpec } from '../spec/types.js';

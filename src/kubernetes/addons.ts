@@ -1,7 +1,7 @@
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { shortHash } from '../data.js';
+import { shortHash } from '../hash.js';
 import { locate, shown } from '../sources/download/location.js';
 import { isUrl } from '../spec/address.js';
 import type { Json, JsonObject, KubernetesSpec, NetworkSpec } from '../spec/kubernetes/types.js';

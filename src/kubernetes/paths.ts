@@ -1,4 +1,4 @@
-import { shortHash } from '../data.js';
+import { shortHash } from '../hash.js';
 import { type Script, sh } from '../host/shell.js';
 import { COMPONENTS, type Component } from '../spec/kubernetes/types.js';
 import { PROGRAMS } from './settings.js';

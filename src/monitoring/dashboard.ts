@@ -1,4 +1,4 @@
-import { shortHash } from '../data.js';
+import { shortHash } from '../hash.js';
 import type { Spec } from '../spec/types.js';
 import { queriesFor } from './queries.js';
 

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import type { Predecessor } from '../adopt/types.js';
-import { shortHash } from '../data.js';
 import { failure } from '../errors.js';
 import type { Entry } from '../etcd/client.js';
 import type { Bootstrap, Settings } from '../etcd/settings.js';
+import { shortHash } from '../hash.js';
 import type { HostFile } from '../host/files.js';
 import type { Layout } from '../host/layout.js';
 import type { NodeListing, NodeRecord, StoredKeys } from '../kubernetes/record.js';

@@ -1,5 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { shortHash, union } from '../data.js';
+import { union } from '../data.js';
+import { shortHash } from '../hash.js';
 import { canonicalAddress } from '../spec/address.js';
 
 /** A certificate and its key, as PEM. Secret. */

@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import { same, shortHash, union, uniqueBy } from '../data.js';
+import { same, union, uniqueBy } from '../data.js';
 import { type ProxySettings, type ProxyTls, proxyArguments, proxyListen } from '../etcd/proxy.js';
 import { archEnvironment } from '../etcd/service.js';
 import { issuedPair, localAddressOf, trustPath, urlOf } from '../etcd/settings.js';
+import { shortHash } from '../hash.js';
 import type { Facts, Guest } from '../observe/facts.js';
 import { emptyKit, type Kit } from '../observe/kit.js';
 import { guestId } from '../observe/record.js';

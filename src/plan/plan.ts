@@ -1,5 +1,5 @@
-import { shortHash } from '../data.js';
 import { refusal } from '../errors.js';
+import { shortHash } from '../hash.js';
 import { judgeApi } from '../kubernetes/plan/availability.js';
 import { isKubeStep } from '../kubernetes/plan/step.js';
 import type { Facts } from '../observe/facts.js';

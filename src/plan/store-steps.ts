@@ -1,5 +1,6 @@
-import { counted, shortHash } from '../data.js';
+import { counted } from '../data.js';
 import { spell } from '../etcd/permissions.js';
+import { shortHash } from '../hash.js';
 import type { Facts } from '../observe/facts.js';
 import type { Drift, Store } from '../observe/store-facts.js';
 import type { Edit, RoleEdit, UserEdit } from './auth.js';

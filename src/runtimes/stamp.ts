@@ -1,4 +1,4 @@
-import { shortHash } from '../data.js';
+import { shortHash } from '../hash.js';
 import { type RunningProcess, STAMP_VARIABLE } from '../host/processes.js';
 import type { RuntimeSpec } from '../spec/types.js';
 import { runtimeOf } from './index.js';

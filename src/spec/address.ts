@@ -1,19 +1,24 @@
-import { isIP } from 'node:net';
+import { isIPv4, isIPv6 } from 'node:net';
 import type { SideSpec } from './types.js';
 
 /** One spelling per address, so that `[::1]` and `0:0:0:0:0:0:0:1` compare equal. */
 export function canonicalAddress(text: string): string {
   const bare = text.replace(/^\[(.*)\]$/, '$1');
-  if (isIP(bare) === 6 && !bare.includes('%')) return new URL(`http://[${bare}]`).hostname.slice(1, -1);
+  if (isIpv6Address(bare) && !bare.includes('%')) return new URL(`http://[${bare}]`).hostname.slice(1, -1);
   return bare.toLowerCase();
 }
 
 export function isIpAddress(address: string): boolean {
-  return isIP(address) !== 0;
+  return isIPv4(address) || isIpv6Address(address);
+}
+
+/** Node's pattern takes 10 ms to compile, which most files can be spared. */
+export function isIpv6Address(address: string): boolean {
+  return address.includes(':') && isIPv6(address);
 }
 
 export function isLoopback(address: string): boolean {
-  return address === 'localhost' || address === '::1' || (isIP(address) === 4 && address.startsWith('127.'));
+  return address === 'localhost' || address === '::1' || (isIPv4(address) && address.startsWith('127.'));
 }
 
 export function isWildcard(address: string): boolean {

@@ -1,4 +1,4 @@
-import { isIP } from 'node:net';
+import { isIpAddress } from './address.js';
 
 /** Safe as a file name, a unit name and an entry of etcd's initial cluster. */
 export const NAME_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$/;
@@ -10,7 +10,7 @@ const DNS_NAME = /^[a-z0-9_][a-z0-9_-]{0,62}(\.[a-z0-9_][a-z0-9_-]{0,62})*\.?$/i
 
 /** A name, an SSH alias or a bare IP address. It cannot be taken for an option, an SSH token or shell syntax. */
 export function isHostName(text: string): boolean {
-  if (isIP(text) !== 0) return !text.includes('%');
+  if (isIpAddress(text)) return !text.includes('%');
   // Digits and dots alone are a mistyped address, which resolvers would read as some other one.
   return text.length <= 253 && DNS_NAME.test(text) && !/^[\d.]+$/.test(text);
 }
