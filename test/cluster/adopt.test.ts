@@ -129,6 +129,8 @@ test('stale peer flags never reach the membership, and an old proxy does not sta
   await proxy.result;
   await workspace.ok(...ADOPT);
   await cluster.etcdctl(['get', 'x'], [`http://${address(4)}:${clientPort}`]);
+  // The gateway's command line does not name the workspace, so it would outlive that.
+  await workspace.ok('destroy', '--yes');
 });
 
 test.each([
