@@ -1,9 +1,6 @@
-import type { NoOffer } from '../sources/source.js';
 import { formatUrl, hostPort } from '../spec/address.js';
-import type { KeyPairPaths, MemberSpec, ProxyMode, SideSpec } from '../spec/types.js';
-import { enablesV2, optionsOf } from './options-in-force.js';
+import type { KeyPairPaths, ProxyMode, SideSpec } from '../spec/types.js';
 import { type Side, urlOf } from './settings.js';
-import { atLeast } from './version.js';
 
 /** How a proxy meets one side of the cluster: in plain, unverified, or with a certificate and the CAs in these files. */
 export type ProxyTls = 'none' | 'auto' | { pair: KeyPairPaths; servers: string; clients?: string };
@@ -72,20 +69,4 @@ function v2({ mode, name, own, members, client, peer, dataDir }: ProxySettings):
 
 function identity({ pair, clients }: Exclude<ProxyTls, string>, prefix: string): Flags {
   return { [`${prefix}cert-file`]: pair.cert, [`${prefix}key-file`]: pair.key, [`${prefix}trusted-ca-file`]: clients };
-}
-
-/** Checks on clients that only the members can make. A proxy that ends TLS itself would let in whom they refuse. */
-const CLIENT_CHECKS = ['client-crl-file', 'client-cert-allowed-hostname'];
-
-export function whyNotThisProxy(mode: ProxyMode, members: MemberSpec[], version?: string): NoOffer | undefined {
-  if (mode === 'gateway') return undefined;
-  const check = CLIENT_CHECKS.find((name) => members.some((member) => name in optionsOf(member)));
-  if (check)
-    return { problem: `a ${mode} proxy would let in clients that ${check} refuses`, hint: 'Use `mode: gateway`.' };
-  if (mode === 'grpc' || version === undefined) return undefined;
-  if (atLeast(version, '3.6'))
-    return { problem: `etcd ${version} has no v2 proxy`, hint: 'Use `mode: grpc` or `mode: gateway`.' };
-  return members.every((member) => enablesV2(member, version))
-    ? undefined
-    : { problem: 'the members do not serve the v2 API', hint: 'Set the option `enable-v2: true`.' };
 }

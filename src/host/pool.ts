@@ -8,9 +8,10 @@ export class HostPool {
 
   constructor(private readonly usage: Usage = {}) {}
 
-  get(spec: HostSpec): Connection {
+  /** `usage` counts only at a host's first mention. */
+  get(spec: HostSpec, usage: Usage = this.usage): Connection {
     const key = keyOf(spec);
-    const host = this.hosts.get(key) ?? connect(spec, this.usage);
+    const host = this.hosts.get(key) ?? connect(spec, usage);
     this.hosts.set(key, host);
     return host;
   }

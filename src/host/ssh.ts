@@ -62,7 +62,7 @@ export function sshTransport({ name, ssh }: HostSpec, { bulk }: Usage): Transpor
   };
 }
 
-/** With hardware for it, AES-GCM is several times as fast as ssh's first choice. Only ciphers that ssh allows are used. */
+/** With hardware for it, AES-GCM is twice as fast as ssh's first choice. Only ciphers that ssh allows are used. */
 function fastestCipherFirst(login: string[], name: string): string[] {
   const { stdout } = spawnSync('ssh', ['-G', ...login, '--', name], { encoding: 'utf8', timeout: 10_000 });
   const allowed = /^ciphers (\S+)$/m.exec(stdout ?? '')?.[1]?.split(',');

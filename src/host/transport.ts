@@ -4,7 +4,7 @@ import { connect, type NetConnectOpts, type Socket } from 'node:net';
 import { BOOTSTRAP } from './session.js';
 
 export interface Usage {
-  /** Set where gigabytes are to pass, which is worth a slower start. */
+  /** Set where programs or snapshots may pass, which is worth a slower start. */
   bulk?: boolean;
 }
 

@@ -1,5 +1,6 @@
 import type { ApplyOptions, PlanOptions } from '../../apply/options.js';
 import { HostPool } from '../../host/pool.js';
+import type { Usage } from '../../host/transport.js';
 import type { Spec } from '../../spec/types.js';
 import { type Globals, readSpec } from '../globals.js';
 
@@ -13,12 +14,13 @@ export async function plan(globals: Globals, options: PlanOptions & { check?: bo
 
 export async function apply(globals: Globals, options: Pick<ApplyOptions, 'allow' | 'expect'>): Promise<void> {
   const spec = await readSpec(globals);
-  const hosts = callAhead(spec);
+  const hosts = callAhead(spec, { bulk: true });
   await (await import('./change.js')).apply(globals, spec, hosts, options);
 }
 
-function callAhead({ etcd }: Spec): HostPool {
+function callAhead({ etcd }: Spec, ofMembers: Usage = {}): HostPool {
   const hosts = new HostPool();
+  for (const { host } of etcd.members) hosts.get(host, ofMembers);
   hosts.open([...etcd.members, ...etcd.guests].map(({ host }) => host));
   return hosts;
 }

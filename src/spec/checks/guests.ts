@@ -1,4 +1,4 @@
-import { whyNotThisProxy } from '../../etcd/proxy.js';
+import { whyNotThisProxy } from '../../etcd/proxy-needs.js';
 import { atLeast } from '../../etcd/version.js';
 import { KUBERNETES_NAME, PEER_NAME, SERVER_NAME } from '../../pki/policy.js';
 import { addressesOverlap, isWildcard } from '../address.js';

@@ -1,0 +1,20 @@
+import type { NoOffer } from '../sources/source.js';
+import type { MemberSpec, ProxyMode } from '../spec/types.js';
+import { enablesV2, optionsOf } from './options-in-force.js';
+import { atLeast } from './version.js';
+
+/** Checks on clients that only the members can make. A proxy that ends TLS itself would let in whom they refuse. */
+const CLIENT_CHECKS = ['client-crl-file', 'client-cert-allowed-hostname'];
+
+export function whyNotThisProxy(mode: ProxyMode, members: MemberSpec[], version?: string): NoOffer | undefined {
+  if (mode === 'gateway') return undefined;
+  const check = CLIENT_CHECKS.find((name) => members.some((member) => name in optionsOf(member)));
+  if (check)
+    return { problem: `a ${mode} proxy would let in clients that ${check} refuses`, hint: 'Use `mode: gateway`.' };
+  if (mode === 'grpc' || version === undefined) return undefined;
+  if (atLeast(version, '3.6'))
+    return { problem: `etcd ${version} has no v2 proxy`, hint: 'Use `mode: grpc` or `mode: gateway`.' };
+  return members.every((member) => enablesV2(member, version))
+    ? undefined
+    : { problem: 'the members do not serve the v2 API', hint: 'Set the option `enable-v2: true`.' };
+}
