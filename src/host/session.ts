@@ -9,6 +9,13 @@ import { quote, type Script } from './shell.js';
 /** All that a login shell ever sees, so it may be fish or csh. `read` takes one line and leaves the rest unread. */
 export const BOOTSTRAP = 'IFS= read -r s; eval "$s"';
 
+/** Defines `take BYTES`, which passes on that much of its input. GNU's dd does it with far fewer system calls. */
+const DEFINE_TAKE = [
+  `take() { case $(dd --version 2>&1 </dev/null) in`,
+  `'dd (coreutils) '[89]*) dd bs=64k iflag=fullblock,count_bytes count="$1" 2>/dev/null ;;`,
+  `*) head -c "$1" ;; esac; }`,
+].join(' ');
+
 const OUTPUT_LIMIT = 64 * 1024 * 1024;
 
 export interface Reply {
@@ -88,7 +95,7 @@ export class Session {
     const body = `(set -e; eval ${script.text.split('\n').map(quote).join('"$nl"')})`;
     // BSD's head refuses a count of 0, and reads ahead: nothing more may be sent until the reply has come.
     const request = input?.size
-      ? `head -c ${input.size} | { ${body}; s=$?; cat >/dev/null; exit $s; }`
+      ? `take ${input.size} | { ${body}; s=$?; cat >/dev/null; exit $s; }`
       : `${body} </dev/null`;
     const reply = this.nextReply();
     this.child.stdin.write(`${request}\n`);
@@ -112,6 +119,7 @@ export class Session {
     const serve = [
       `umask 022; cd /; export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"`,
       `nl=$(printf '\\nx'); nl=\${nl%x}`,
+      DEFINE_TAKE,
       `reply() { printf '\\n%s %s\\n' ${this.marker} "$1"; printf '\\n%s\\n' ${this.marker} >&2; }`,
       `reply 0; while IFS= read -r request; do eval "$request"; reply $?; done`,
     ].join('; ');

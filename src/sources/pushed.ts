@@ -93,7 +93,8 @@ async function send({ name, path, size }: CachedProgram, { folder }: Staging, ho
   await host.run(
     sh`
       cat >${file}
-      [ $(wc -c <${file}) -eq ${size} ] || { echo 'the transfer was cut short' >&2; exit 1; }`,
+      [ $(wc -c <${file}) -eq ${size} ] || { echo 'the transfer was cut short' >&2; exit 1; }
+      ${name === 'etcd' ? sh`sync ${file} </dev/null >/dev/null 2>&1 &` : sh`:`}`,
     { purpose: `copy ${name}`, input: fileInput(path, size), timeoutMs: PUSH_TIMEOUT_MS },
   );
 }

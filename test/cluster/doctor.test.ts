@@ -129,10 +129,12 @@ test.each([...(HAS_V33 ? [VERSIONS.v33] : []), VERSIONS.v34])(
     expect(full.of('versions')).toHaveLength(version === VERSIONS.v33 ? 1 : 0);
 
     await workspace.etcdctl('compact', '--physical', String(revision));
+    await workspace.etcdctl('del', 'big');
+    await workspace.etcdctl('alarm', 'disarm');
+    let writes = 0;
     const hollow = await until('the pages to be freed', async () => {
-      // Freed pages are counted at the commit after next.
-      await workspace.etcdctl('del', 'big');
-      await workspace.etcdctl('alarm', 'disarm');
+      // Freed pages are counted only some commits later. A new role is a write that the quota does not refuse.
+      await workspace.etcdctl('role', 'add', `filler-${writes++}`);
       return (await examine(workspace)).of('fragmentation')[0];
     });
     expect(hollow).toMatchObject({ severity: 'warning', advice: 'Run `quorate defrag`.' });
