@@ -2,6 +2,7 @@ import { type Bootstrap, type Settings, urlOf } from '../etcd/settings.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { certify } from './certificates.js';
+import { installLateTools, lacksOnlyTools } from './late-tools.js';
 import { prerequisites, settingsOf, startStep } from './launch.js';
 import { stancesAt } from './stations.js';
 import type { Change, Step } from './step.js';
@@ -24,7 +25,7 @@ export function* createCluster(spec: Spec, facts: Facts): Iterable<Change> {
       // No member of an earlier attempt may still be trying to start while the first of this one does.
       founders.flatMap(({ node, stances }) => makeReady(facts, node, stances)),
       founders.map(({ node, stances }) => firstStart(node, stances, bootstrap)),
-      [waitFor(nodes)],
+      [waitFor(nodes), ...installLateTools(facts)],
     ],
     undo: [nodes.map((node) => ({ ...onNode(node), action: 'stop' }))],
   };
@@ -33,7 +34,9 @@ export function* createCluster(spec: Spec, facts: Facts): Iterable<Change> {
 /** Readies a node to start without data. */
 export function makeReady(facts: Facts, node: DeclaredNode, stances: Stances): Step[] {
   return [
-    ...prerequisites(node, settingsOf(node, stances)),
+    ...prerequisites(node, settingsOf(node, stances)).filter(
+      ({ action }) => action !== 'install' || !lacksOnlyTools(node),
+    ),
     ...clearOut(node),
     ...certify(facts, node, stances, { account: node.declared.member }),
   ];

@@ -6,6 +6,7 @@ import type { Facts, Node } from '../observe/facts.js';
 import { runtimeOf } from '../runtimes/index.js';
 import type { Spec } from '../spec/types.js';
 import { firstSettings, firstStart, makeReady } from './create.js';
+import { installLateTools } from './late-tools.js';
 import { prerequisites, runsWith, settingsOf, startStep } from './launch.js';
 import { fitsAmong, openStations, type Station, stancesAt } from './stations.js';
 import type { Change, Step } from './step.js';
@@ -119,6 +120,7 @@ function join(facts: Facts, node: DeclaredNode, stances: Stances): Change {
       [firstStart(node, stances, bootstrap)],
       [waitFor([node])],
       promotion,
+      installLateTools(facts),
     ],
     undo,
   };

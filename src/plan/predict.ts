@@ -8,6 +8,7 @@ import type { InstalledKit } from '../observe/kit.js';
 import type { Authority } from '../observe/record.js';
 import type { Leaf } from '../pki/certificate.js';
 import { LEAF_LIFETIME } from '../pki/policy.js';
+import type { Part } from '../sources/source.js';
 import { claimOf } from './guests.js';
 import { installedKit } from './kits.js';
 import { recordAfterStart, recordAfterSwap } from './launch.js';
@@ -28,7 +29,7 @@ export function predict(facts: Facts, step: Step): Facts {
         declared: declared && { ...declared, userExists: true },
       }));
     case 'install':
-      return installed(facts, nodeById(facts, step.node));
+      return installed(facts, nodeById(facts, step.node), step.part);
     case 'certificate':
       return withNode(facts, step.node, (node) => ({ leaves: { ...node.leaves, ...issued(facts, node, step) } }));
     case 'start':
@@ -124,13 +125,17 @@ export function predict(facts: Facts, step: Step): Facts {
 
 const DOWN = { process: undefined, status: undefined, healthy: false, enabled: false };
 
-function installed(facts: Facts, { machine, declared: wish }: Node): Facts {
+function installed(facts: Facts, { machine, declared: wish }: Node, part?: Part): Facts {
   const program = wish?.offer.program;
+  const gained = {
+    installed: part !== 'server',
+    ...(wish?.offer.serverInstalled === false && { serverInstalled: true }),
+  };
   const update = <N extends Node>(node: N): N => {
     const { declared } = node;
     if (node.machine !== machine || !declared || declared.offer.program !== program) return node;
     const missingPrograms = node.missingPrograms.filter((missing) => missing !== program);
-    return { ...node, missingPrograms, declared: { ...declared, offer: { ...declared.offer, installed: true } } };
+    return { ...node, missingPrograms, declared: { ...declared, offer: { ...declared.offer, ...gained } } };
   };
   const machines = withMachine(facts, machine, () => ({ hasBinaries: true })).machines;
   return { ...facts, machines, nodes: facts.nodes.map(update), guests: facts.guests.map(update) };

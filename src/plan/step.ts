@@ -6,6 +6,7 @@ import type { KubeStep } from '../kubernetes/plan/step.js';
 import type { Facts } from '../observe/facts.js';
 import type { Kit } from '../observe/kit.js';
 import type { Authority, MemberRecord, Restoring, Roster } from '../observe/record.js';
+import type { Part } from '../sources/source.js';
 import type { KeyPairPaths, SourceSpec, Spec } from '../spec/types.js';
 import type { StoreStep } from './store-steps.js';
 
@@ -38,7 +39,7 @@ export type Step =
   | KubeStep
   /** Claims the data directory in the record, and creates the service's user. */
   | (OnNode & { action: 'prepare'; restoring?: Restoring })
-  | (OnNode & { action: 'install' })
+  | (OnNode & { action: 'install'; part?: Part })
   | (OnNode & {
       action: 'certificate';
       path: string;

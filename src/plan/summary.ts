@@ -20,7 +20,9 @@ export function summaryOf(step: Exclude<Step, StoreStep | KubeStep>, facts: Fact
     }
     case 'install': {
       const offer = nodeById(facts, step.node).declared?.offer;
-      return `install etcd ${offer?.version} from ${offer?.origin}`;
+      return step.part === 'tools'
+        ? `install the tools of etcd ${offer?.version}`
+        : `install etcd ${offer?.version} from ${offer?.origin}`;
     }
     case 'certificate': {
       const what = `the ${posix.basename(step.path).replace(/(-copy)?\.pem$/, '')} certificate of ${step.member}`;

@@ -3,6 +3,7 @@ import { atLeast, compareVersions, minorOf, seriesOf } from '../etcd/version.js'
 import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { compactTime, MINUTE } from '../time.js';
+import { getsServerAhead } from './late-tools.js';
 import { type Change, changeOf, type Step } from './step.js';
 import {
   absentMembers,
@@ -73,11 +74,13 @@ export function stageBinaries(_: Spec, facts: Facts): Change[] {
     const binary = `${node.machine} ${offer.program}`;
     if (offer.installed || staged.has(binary) || (member.state === 'stopped' && facts.cluster && !node.process))
       return [];
+    const ahead = getsServerAhead(facts, node);
+    if (ahead && offer.serverInstalled) return [];
     staged.add(binary);
     // Overwriting a binary is already the start of an upgrade: the next reboot would run it.
     const blockedBy =
       offer.overwritten && changing.includes(node) ? (whyNotUpgrade(facts) ?? whyNoWayBack(facts, node)) : undefined;
-    return changeOf([{ ...onNode(node), action: 'install' }], blockedBy);
+    return changeOf([{ ...onNode(node), action: 'install', ...(ahead && { part: 'server' }) }], blockedBy);
   });
 }
 

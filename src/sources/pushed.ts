@@ -6,7 +6,7 @@ import type { SourceSpec } from '../spec/types.js';
 import { MINUTE } from '../time.js';
 import type { Bundle, CachedProgram } from './download/bundle.js';
 import { type Platform, platformOf } from './platform.js';
-import type { NoOffer, Offer, Order, Source } from './source.js';
+import type { NoOffer, Offer, Order, Part, Source } from './source.js';
 import { installStaged, isInPlace, oncePerHost, type Staging } from './staging.js';
 
 export const PUSH_TIMEOUT_MS = 15 * MINUTE;
@@ -37,12 +37,12 @@ export function pushedSource<S extends SourceSpec>(kind: PushedKind<S>): Source<
       const programs = programsOf(order);
       const [platform, presence] = await Promise.all([
         platformOf(host),
-        host.ask(sh`${isInPlace(programs)} && echo in-place`),
+        host.ask(sh`${isInPlace({ program: programs.program })} && echo server; ${isInPlace(programs)} && echo all`),
       ]);
       const variant = kind.variant(platform);
       if (typeof variant !== 'string') return variant;
-      const installed = presence.trim() === 'in-place';
-      return { version, ...programs, installed, overwritten: false, origin: kind.origin(source), variant };
+      const found = { installed: presence.includes('all'), serverInstalled: presence.includes('server') };
+      return { version, ...programs, ...found, overwritten: false, origin: kind.origin(source), variant };
     },
 
     assume: (order) => ({ program: programsOf(order).program }),
@@ -52,17 +52,18 @@ export function pushedSource<S extends SourceSpec>(kind: PushedKind<S>): Source<
       await cachedPrograms(kind.bundle(source, offer), report);
     },
 
-    install: ({ source }, offer, host) => oncePerHost(host, offer, () => push(kind.bundle(source, offer), offer, host)),
+    install: ({ source }, offer, host, part) =>
+      oncePerHost(host, offer, () => push(kind.bundle(source, offer), offer, host, part)),
 
     uninstall: () => undefined,
   };
 }
 
-async function push(bundle: Bundle, offer: Offer, host: Host): Promise<void> {
+async function push(bundle: Bundle, offer: Offer, host: Host, part?: Part): Promise<void> {
   const { cachedPrograms, evict } = await import('./download/cache.js');
   const programs = await cachedPrograms(bundle, () => undefined);
   try {
-    await pushPrograms(programs, offer, host);
+    await pushPrograms(programs, offer, host, part);
   } catch (error) {
     // Otherwise the cache would go on serving the wrong programs after the mirror has been put right.
     if (error instanceof QuorateError && WRONG_PROGRAM.includes(error.code)) await evict(bundle);
@@ -71,11 +72,14 @@ async function push(bundle: Bundle, offer: Offer, host: Host): Promise<void> {
 }
 
 /** Sends programs from the operator's cache to the offer's folder. */
-export function pushPrograms(programs: CachedProgram[], offer: Offer, host: Host): Promise<void> {
-  return installStaged(host, offer, async (staging) => {
-    expectRoom(programs, staging, offer, host);
-    for (const program of programs) await send(program, staging, host);
-  });
+export function pushPrograms(programs: CachedProgram[], offer: Offer, host: Host, part?: Part): Promise<void> {
+  const sent = programs.filter(({ name }) => !part || (name === 'etcd') === (part === 'server'));
+  const fill = async (staging: Staging): Promise<void> => {
+    // A member is not started on a disk that has no room for its tools.
+    expectRoom(part === 'tools' ? sent : programs, staging, offer, host);
+    for (const program of sent) await send(program, staging, host);
+  };
+  return installStaged(host, offer, fill, part);
 }
 
 function expectRoom(programs: CachedProgram[], { freeBytes }: Staging, offer: Offer, host: Host): void {
@@ -93,8 +97,7 @@ async function send({ name, path, size }: CachedProgram, { folder }: Staging, ho
   await host.run(
     sh`
       cat >${file}
-      [ $(wc -c <${file}) -eq ${size} ] || { echo 'the transfer was cut short' >&2; exit 1; }
-      ${name === 'etcd' ? sh`sync ${file} </dev/null >/dev/null 2>&1 &` : sh`:`}`,
+      [ $(wc -c <${file}) -eq ${size} ] || { echo 'the transfer was cut short' >&2; exit 1; }`,
     { purpose: `copy ${name}`, input: fileInput(path, size), timeoutMs: PUSH_TIMEOUT_MS },
   );
 }

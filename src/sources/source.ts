@@ -26,6 +26,8 @@ export interface Offer {
   /** What a container runtime runs. Its programs are on the host as well, for snapshots and login shells. */
   image?: Image;
   installed: boolean;
+  /** Whether `program` itself is in place. Only a source that can install it ahead of its tools says. */
+  serverInstalled?: boolean;
   /** Whether an upgrade overwrites `program`, so that going back needs a spare copy. */
   overwritten: boolean;
   /** Completes "install etcd 3.5.16 from …". Holds no credentials. */
@@ -33,6 +35,9 @@ export interface Offer {
   /** What `fetch` and `install` need to know of the host, in the source's own terms. */
   variant: string;
 }
+
+/** etcd itself, or etcdctl and etcdutl. */
+export type Part = 'server' | 'tools';
 
 /** Why a source cannot serve a host. */
 export interface NoOffer {
@@ -48,7 +53,7 @@ export interface Source<S extends SourceSpec = SourceSpec> {
   /** The operator's share of the work, done before any host changes: download, verify, cache. */
   fetch(order: Order<S>, offer: Offer, report: (message: string) => void): Promise<void>;
   /** Atomic, and harmless to a running etcd. Starts nothing. */
-  install(order: Order<S>, offer: Offer, host: Host): Promise<void>;
+  install(order: Order<S>, offer: Offer, host: Host, part?: Part): Promise<void>;
   /** Removes what `traces` finds and stands for, unless another cluster uses it. Never touches data or services. */
   uninstall(layout: Layout): Script | undefined;
   /** Patterns for the paths of which one exists while `uninstall` has work to do. */

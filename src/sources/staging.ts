@@ -4,7 +4,7 @@ import type { Host } from '../host/host.js';
 import { lines, type Script, sh } from '../host/shell.js';
 import { SharedWork } from './once.js';
 import { expectVersion, printVersion } from './program.js';
-import type { Offer } from './source.js';
+import type { Offer, Part } from './source.js';
 
 const installs = new WeakMap<Host, SharedWork<void>>();
 
@@ -36,20 +36,19 @@ export async function installStaged(
   host: Host,
   offer: Offer,
   fill: (staging: Staging) => Promise<void>,
+  part?: Part,
 ): Promise<void> {
+  const done = isInPlace(part === 'server' ? { program: offer.program } : offer);
   const target = posix.dirname(offer.program);
   const folder = `${posix.dirname(target)}/${OWN_PREFIX}${stagingCount++}`;
   const options = { purpose: `install etcd ${offer.version}` };
   try {
-    const answer = await host.run(sh`if ${isInPlace(offer)}; then echo in-place; else ${prepare(folder)}; fi`, options);
+    const answer = await host.run(sh`if ${done}; then echo in-place; else ${prepare(folder)}; fi`, options);
     if (answer.trim() === 'in-place') return;
     await fill({ folder, freeBytes: freeBytesIn(answer) });
-    expectVersion(
-      await host.run(lines(sh`chmod 755 ${folder} ${folder}/*`, printVersion(folder)), options),
-      offer,
-      host.name,
-    );
-    await host.run(publish(folder, target), options);
+    const permit = sh`chmod 755 ${folder} ${folder}/*`;
+    if (part !== 'tools') expectVersion(await host.run(lines(permit, printVersion(folder)), options), offer, host.name);
+    await host.run(lines(part === 'tools' && permit, publish(folder, target)), options);
   } catch (error) {
     // If the host is gone, the next install sweeps up.
     await host.run(sh`rm -rf ${folder}`, { ...options, timeoutMs: 10_000 }).catch(() => undefined);

@@ -60,7 +60,8 @@ function setUp() {
       const offer = (await inspect()) as Offer;
       expect(offer).toMatchObject({ installed: false });
       await sourceOf(source).install(order, offer, host);
-      expect(await inspect()).toEqual({ ...offer, installed: true });
+      const server = 'serverInstalled' in offer && { serverInstalled: true };
+      expect(await inspect()).toEqual({ ...offer, ...server, installed: true });
       return offer;
     }
     return { inspect, install };
