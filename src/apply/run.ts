@@ -4,8 +4,10 @@ import type { Facts } from '../observe/facts.js';
 import { hazardOf, headlineOf, isRoutine, type Leeway, makePlan, nextChange, unreachableSteps } from '../plan/plan.js';
 import { predict } from '../plan/predict.js';
 import type { Change, Goal, Step } from '../plan/step.js';
+import { supersededImage } from '../plan/superseded.js';
 import type { BlockedStep, Plan, PlannedStep } from '../plan/types.js';
 import { choreOf } from '../plan/upkeep.js';
+import { nodeById } from '../plan/view.js';
 import type { Spec } from '../spec/types.js';
 import { Approval, type Task, tasksOf } from './approval.js';
 import type { Progress } from './events.js';
@@ -89,10 +91,9 @@ class Run {
       this.approval.spend(stages.flat());
       const began = performance.now();
       await this.make(change, stages);
-      const steps = change.stages.flat();
-      // Writing records changes nothing else, so the look just before it still holds.
-      if (steps.every(isRoutine) && performance.now() - began < STILL_FRESH_MS)
-        await this.know(steps.reduce(predict, this.facts));
+      // The look just before still holds, but for what the steps are known to do.
+      if (stages.flat().every(isForeseeable) && performance.now() - began < STILL_FRESH_MS)
+        await this.know(change.stages.flat().reduce(predict, this.facts));
       else await this.look();
     }
   }
@@ -192,6 +193,11 @@ class Run {
   private emit(event: Progress): void {
     this.mandate.onEvent?.(event);
   }
+}
+
+/** Only the host can tell whether an image has gone, since something else may be using it. */
+function isForeseeable({ step, facts }: Task): boolean {
+  return isRoutine(step) && !(step.action === 'commit' && supersededImage(nodeById(facts, step.node)));
 }
 
 function laneOf({ step, facts }: Task): string {

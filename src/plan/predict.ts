@@ -14,6 +14,7 @@ import { installedKit } from './kits.js';
 import { recordAfterStart, recordAfterSwap } from './launch.js';
 import type { Step, StepOf } from './step.js';
 import { isStoreStep, predictStore } from './store-steps.js';
+import { survivingLeaves } from './superseded.js';
 import { snapshotName } from './upgrade.js';
 import { choreOf } from './upkeep.js';
 import { entryAt, entryOf, machineOf, nodeById } from './view.js';
@@ -55,7 +56,11 @@ export function predict(facts: Facts, step: Step): Facts {
         nodes: facts.nodes.map((node) => (step.nodes.includes(node.id) ? { ...node, healthy: true } : node)),
       };
     case 'commit':
-      return withNode(facts, step.node, () => ({ record: step.record, missingPrograms: [] }));
+      return withNode(facts, step.node, (node) => ({
+        record: step.record,
+        missingPrograms: [],
+        leaves: survivingLeaves(node),
+      }));
     case 'set-aside':
       return withNode(facts, step.node, () => ({ data: 'none' }));
     case 'delete-data':

@@ -1,5 +1,6 @@
 import type { World } from '../../src/apply/world.js';
 import { failure } from '../../src/errors.js';
+import type { Settings } from '../../src/etcd/settings.js';
 import type { Facts } from '../../src/observe/facts.js';
 import { recordAfterStart } from '../../src/plan/launch.js';
 import type { Step, StepOf } from '../../src/plan/step.js';
@@ -159,6 +160,7 @@ export class SimulatedWorld implements World {
       case 'stop':
         return Object.assign(slot, { process: undefined, unit: slot.unit && { ...slot.unit, enabled: false } });
       case 'commit':
+        if (slot.record?.good && step.record.good) slot.leaves = stillShown(slot.leaves, step.record.good);
         if (step.record.spare) programs[step.record.spare] ??= programs[step.record.good?.program ?? ''] as string;
         return Object.assign(slot, { record: step.record, unit: slot.unit && { ...slot.unit, bootstrap: undefined } });
       case 'snapshot':
@@ -234,4 +236,11 @@ export class SimulatedWorld implements World {
     }
     if (step.action === 'remove-member') raft.entries = raft.entries.filter((other) => other !== entry);
   }
+}
+
+/** The administrator's certificate goes with the member's own. */
+function stillShown(leaves: Slot['leaves'], { folder, peer, client }: Settings): Slot['leaves'] {
+  const shown = [peer, client].map(({ tls }) => tls.mode !== 'none' && tls.pair?.cert);
+  const stays = (path: string) => !path.startsWith(folder) || shown.includes(path.replace('/admin.', '/client.'));
+  return Object.fromEntries(Object.entries(leaves).filter(([path]) => stays(path)));
 }

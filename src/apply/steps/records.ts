@@ -1,8 +1,7 @@
 import { posix } from 'node:path';
-import { same } from '../../data.js';
 import { stagingOf } from '../../etcd/data-dir.js';
 import { bootstrapFile } from '../../etcd/service.js';
-import { issuedPair, NEW_CA, pairOf, type Settings, SIDES, trustOf, trustPath } from '../../etcd/settings.js';
+import { NEW_CA, type Settings } from '../../etcd/settings.js';
 import { createAccount } from '../../host/accounts.js';
 import { writeFile } from '../../host/files.js';
 import type { Layout } from '../../host/layout.js';
@@ -20,6 +19,7 @@ import {
 import { claimOf } from '../../plan/guests.js';
 import { installedKit } from '../../plan/kits.js';
 import type { StepOf } from '../../plan/step.js';
+import { pemFilesOf, supersededImage } from '../../plan/superseded.js';
 import { machineOf } from '../../plan/view.js';
 import { runtimeOf } from '../../runtimes/index.js';
 import { type Context, settingsIn, siteOf } from './context.js';
@@ -57,7 +57,6 @@ export async function commit(step: StepOf<'commit'>, context: Context): Promise<
   const { node, machine, host } = siteOf(context, step);
   const settings = settingsIn(node);
   const { spare } = step.record;
-  const good = node.record?.good;
   const script = lines(
     spare !== undefined &&
       sh`[ -x ${spare} ] || { mkdir -p ${posix.dirname(spare)}; cp ${settings.program} ${spare}.new; mv -f ${spare}.new ${spare}; }`,
@@ -66,8 +65,8 @@ export async function commit(step: StepOf<'commit'>, context: Context): Promise<
     node.record?.bootstrap && runtimeOf(settings.runtime).reread?.({ name: settings.service, folder: settings.folder }),
     storeRecord(machine.layout, step.record),
     node.record?.restoring && sh`rm -rf ${stagingOf(node)}`,
-    good && sweep(settings),
-    good && !same([good.image, good.runtime.type], [settings.image, settings.runtime.type]) && dropImage(good),
+    node.record?.good && sweep(settings),
+    dropImage(supersededImage(node)),
   );
   await host.run(script, { purpose: `record the settings of ${node.name}` });
 }
@@ -78,14 +77,8 @@ export function dropImage(settings: Settings | undefined): Script | undefined {
 
 /** Deletes the keys and CA bundles that only earlier settings used. */
 function sweep(settings: Settings): Script {
-  const { folder, client } = settings;
-  const managed = pairOf(client)?.cert === issuedPair(folder, 'client').cert;
-  const used = [
-    ...SIDES.flatMap((side) => [trustPath(folder, trustOf(settings[side])), pairOf(settings[side])?.cert ?? '']),
-    ...(managed ? [issuedPair(folder, 'admin').cert] : []),
-  ];
-  return sh`for file in ${folder}/*.pem; do
-  for used in ${used}; do [ "$file" != "$used" ] || continue 2; done
+  return sh`for file in ${settings.folder}/*.pem; do
+  for used in ${pemFilesOf(settings)}; do [ "$file" != "$used" ] || continue 2; done
   rm -f "$file"
 done`;
 }
