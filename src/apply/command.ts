@@ -2,15 +2,29 @@ import { listed } from '../data.js';
 import { refusal } from '../errors.js';
 import type { Facts } from '../observe/facts.js';
 import { type Leeway, makePlan } from '../plan/plan.js';
+import { mayBeElecting } from '../plan/quorum.js';
 import type { Goal, Intent } from '../plan/step.js';
 import type { Allowance, Plan } from '../plan/types.js';
 import type { Spec } from '../spec/types.js';
+import { SECOND } from '../time.js';
 import type { ApplyOptions, ApplyResult, PlanOptions } from './options.js';
 import { checkDigest, run } from './run.js';
 import type { World } from './world.js';
 
+/** A member that comes back can force an election or two. A plan made meanwhile would refuse, or mend what is sound. */
+const ELECTION = { looks: 10, everyMs: 500, longestMs: 5 * SECOND };
+
+async function lookBetweenElections(world: World): Promise<Facts> {
+  const deadline = performance.now() + ELECTION.longestMs;
+  for (let looks = 1; ; looks++) {
+    const facts = await world.observe();
+    if (!mayBeElecting(facts) || looks >= ELECTION.looks || performance.now() > deadline) return facts;
+    await world.sleep(ELECTION.everyMs);
+  }
+}
+
 async function firstLook(world: World, spec: Spec, intent: Intent): Promise<{ facts: Facts; goal: Goal }> {
-  const facts = await world.observe();
+  const facts = await lookBetweenElections(world);
   const goal = intent(spec, facts);
   const { readsStore = false, readsKubernetes } = goal;
   const stored = readsStore && world.includeStore ? await world.includeStore(facts) : facts;

@@ -2,7 +2,7 @@ import { listed } from '../data.js';
 import type { Entry } from '../etcd/client.js';
 import type { Facts } from '../observe/facts.js';
 import type { Step } from './step.js';
-import { entryAt, entryOf, nameOf, nodeById, nodeOf, votersOf } from './view.js';
+import { entryAt, entryOf, nameOf, nodeById, nodeOf, votersOf, votingNodes } from './view.js';
 
 /**
  * The quorum rule. Every step of every plan passes through `judge`: against predicted facts when the plan is made, and
@@ -91,4 +91,10 @@ function shortfall(facts: Facts, entry: Entry | undefined, voters: number): stri
   const ailing = votersOf(facts).filter((voter) => voter !== entry && !nodeOf(facts, voter)?.healthy);
   const left = `it would leave ${servingWithout(facts, entry)} of ${voters} voters serving, and a quorum is ${quorumOf(voters)}`;
   return ailing.length > 0 ? `${left} (not healthy: ${listed(ailing.map((voter) => nameOf(facts, voter)))})` : left;
+}
+
+/** Enough voters answer to have a leader, and yet one of those does not serve. */
+export function mayBeElecting(facts: Facts): boolean {
+  const answering = votingNodes(facts).filter(({ status }) => status);
+  return answering.length >= quorumOf(votersOf(facts).length) && answering.some(({ healthy }) => !healthy);
 }
