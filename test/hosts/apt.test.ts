@@ -43,7 +43,8 @@ function cluster(name: string, { privileged = true, source = { type: 'package' }
       const offer = (await inspect(version)) as Offer;
       expect(offer).toMatchObject({ installed: false });
       await sourceOf(source).install({ source, version, layout, privileged }, offer, host);
-      expect(await inspect(version)).toEqual({ ...offer, installed: true });
+      const server = 'serverInstalled' in offer && { serverInstalled: true };
+      expect(await inspect(version)).toEqual({ ...offer, ...server, installed: true });
       return offer;
     },
   };

@@ -88,7 +88,8 @@ describe('guests', () => {
   test('a client has etcdctl working in a login shell, and every kind of proxy serves', async () => {
     await applies(guests);
     await expectAllToServe('first');
-    expect((await curl(5379, '-XPUT', '-d', 'value=no', '-w', '%{http_code}')).stdout).toContain('501');
+    // The proxy resets a stream whose body it has not read, and curl may then drop the answer.
+    expect((await curl(5379, '-XPUT', '-w', '%{http_code}')).stdout).toContain('501');
     expect((await lab.attempt(4, 'test -e /var/lib/quorate/test/authority.json')).code).toBe(1);
     expect((await workspace.ok('logs', 'gateway')).stdout).toContain('ready to proxy');
     expect((await workspace.ok('status', '--json')).json.proxies.map(({ running }) => running)).toEqual([
