@@ -20,7 +20,7 @@ const inLab = { pool: labPool, setupFiles: [...setupFiles, 'test/support/lab.ts'
 const together = {
   ...slow,
   env: { ...offline, ...disksInMemory(), HOSTLAB_THRIFTY: '1' },
-  maxWorkers: Math.min(3 * availableParallelism(), 6),
+  maxWorkers: Math.min(2 * availableParallelism(), 6),
   sequence: { groupOrder: 1 },
 };
 
