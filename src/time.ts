@@ -19,19 +19,24 @@ export async function within<T>(ms: number, work: Promise<T>, onExpiry: () => Er
   }
 }
 
+/** A wait that has gone on for long is no longer polled at full pace, which adds a fortieth to it at most. */
+export function pauseAfter(waitedMs: number, everyMs: number): number {
+  return Math.max(everyMs, Math.min(waitedMs / 40, SECOND));
+}
+
 /** Repeats `attempt` while it fails in a way that may pass. Once the time is up, its last error stands. */
 export async function retry<T>(
   attempt: () => Promise<T>,
   { forMs, everyMs, when = () => true }: { forMs: number; everyMs: number; when?: (error: unknown) => boolean },
 ): Promise<T> {
-  const deadline = performance.now() + forMs;
+  const began = performance.now();
   for (;;) {
     try {
       return await attempt();
     } catch (error) {
-      if (!when(error) || performance.now() > deadline) throw error;
+      if (!when(error) || performance.now() - began > forMs) throw error;
     }
-    await sleep(everyMs);
+    await sleep(pauseAfter(performance.now() - began, everyMs));
   }
 }
 

@@ -44,7 +44,13 @@ function logsOf(component: Component): Script {
   return sh`/var/log/pods/kube-system_${PROGRAMS[component]}-*/${PROGRAMS[component]}/*.log`;
 }
 
-export async function readPod(bench: Workbench, component: Component, { cluster }: ControlSettings): Promise<PodState> {
+/** While one of the `outgoing` processes runs, the answer could be its own, so the pod is not asked and not healthy. */
+export async function readPod(
+  bench: Workbench,
+  component: Component,
+  { cluster }: ControlSettings,
+  outgoing: string[] = [],
+): Promise<PodState> {
   const { 'bind-address': bound = '0.0.0.0', 'secure-port': port } = cluster.args[component];
   const server =
     component !== 'apiServer' &&
@@ -52,6 +58,7 @@ export async function readPod(bench: Workbench, component: Component, { cluster 
   const probe = server ? sh`--server ${server} --insecure-skip-tls-verify get --raw /healthz` : sh`get --raw /readyz`;
   const script = lines(
     sh`pids=$(${printPids(component)}); echo "$pids"; ls ${logsOf(component)} 2>/dev/null || :`,
+    ...outgoing.map((old) => sh`for pid in $pids; do [ "$pid" != ${old} ] || pids=; done`),
     sh`[ -z "$pids" ] || kubectl --request-timeout=3s ${probe} 2>/dev/null || :`,
   );
   const rows = (await bench.run(`look at ${PROGRAMS[component]}`, script)).split('\n');
@@ -72,8 +79,8 @@ export async function awaitPod(
   const starts = new Set<string>();
   const what = `${PROGRAMS[component]} on ${bench.node.name}`;
   await awaitCalm(async () => {
-    const { pids, logs, healthy } = await readPod(bench, component, control);
-    if (healthy && !pids.some((pid) => before.pids.includes(pid))) return undefined;
+    const { pids, logs, healthy } = await readPod(bench, component, control, before.pids);
+    if (healthy) return undefined;
     for (const log of logs.filter((path) => !before.logs.includes(path))) starts.add(log);
     if (starts.size < STARTS_OF_A_CRASH_LOOP || pids.length > 0) return `${what} is not healthy`;
     throw failure(
