@@ -23,6 +23,16 @@ const LONGEST = [
   'hosts/init-systems',
   'cluster/rebuild',
   'cluster/auth',
+  'package/install',
+  'hosts/tls',
+  'hosts/chaos',
+  'cluster/cli',
+  'cluster/adopt',
+  'cluster/keys',
+  'cluster/image',
+  'cluster/doctor',
+  'cluster/proxies',
+  'hosts/runs',
 ];
 
 /** Vitest orders the files suite by suite, and knows no durations in a fresh clone. */

@@ -1,13 +1,18 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, inject, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { etcdProgram, VERSIONS } from './builds.js';
 import type { Connection } from './client.js';
-import { privateFolders } from './environment.js';
+import { privateFolders, THRIFTY_GO } from './environment.js';
 import { killIfAlive, output, type Result, type Running, start, succeeded } from './run.js';
 import { until } from './until.js';
+
+/** Of all workspaces, since two may operate one cluster. */
+const commands = { started: 0, running: 0 };
+/** `quorate env`, and the shell that reads its output. */
+const COMMANDS_PER_ENV = 2;
 
 /** A workspace that ends with the running test. */
 export function createWorkspace(): Workspace {
@@ -32,6 +37,7 @@ export class Workspace {
   /** How long a command may take, if not the usual time. */
   deadlineMs?: number;
   private readonly started: Running[] = [];
+  private recent?: { circumstances: string; env: Record<string, string> };
 
   path(...parts: string[]): string {
     return join(this.dir, ...parts);
@@ -79,14 +85,17 @@ export class Workspace {
 
   /** Runs the real etcdctl as `quorate env` sets it up, and gives its output. Throws if it fails. */
   async etcdctl(...args: string[]): Promise<string> {
-    const env = await this.etcdctlEnv();
+    const env = await this.recentEtcdctlEnv();
     // etcdctl refuses a flag that repeats a variable.
     for (const [, flag = ''] of args.map((arg) => /^--([\w-]+)/.exec(arg) ?? [])) {
       delete env[`ETCDCTL_${flag.toUpperCase().replaceAll('-', '_')}`];
     }
     const patient = { ETCDCTL_DIAL_TIMEOUT: '20s', ETCDCTL_COMMAND_TIMEOUT: '30s' };
     const defaults = args.some((arg) => /^--(dial|command)-timeout/.test(arg)) ? {} : patient;
-    return output(etcdProgram(VERSIONS.v35, 'etcdctl'), args, { cwd: this.dir, env: { ...defaults, ...env } });
+    return output(etcdProgram(VERSIONS.v35, 'etcdctl'), args, {
+      cwd: this.dir,
+      env: { ...THRIFTY_GO, ...defaults, ...env },
+    });
   }
 
   /** The `ETCDCTL_` variables that a shell has after `eval "$(quorate env)"`. */
@@ -127,6 +136,18 @@ export class Workspace {
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
   }
 
+  /** Asks `quorate env` again only if a command, the file or a variable may have changed its answer. */
+  private async recentEtcdctlEnv(): Promise<Record<string, string>> {
+    const circumstances = () =>
+      JSON.stringify([commands, this.env, existsSync(this.file) && readFileSync(this.file, 'utf8')]);
+    if (commands.running === 0 && this.recent?.circumstances === circumstances()) return { ...this.recent.env };
+    const startedBefore = commands.running === 0 ? commands.started : Number.NaN;
+    const env = await this.etcdctlEnv();
+    const undisturbed = commands.started - startedBefore === COMMANDS_PER_ENV;
+    this.recent = undisturbed ? { circumstances: circumstances(), env: { ...env } } : undefined;
+    return env;
+  }
+
   private start(program: string, args: string[]): Running {
     const running = start(program, args, {
       cwd: this.dir,
@@ -134,6 +155,10 @@ export class Workspace {
       deadlineMs: this.deadlineMs,
     });
     this.started.push(running);
+    commands.started++;
+    commands.running++;
+    const ended = () => commands.running--;
+    running.result.then(ended, ended);
     return running;
   }
 }
