@@ -14,12 +14,16 @@ const offline = { ...env, NODE_EXTRA_CA_CERTS: '' };
 const setupFiles = ['test/support/setup.ts'];
 
 const slow = { env, setupFiles, testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE };
-const inLab = { pool: labPool, setupFiles: [...setupFiles, 'test/support/lab.ts'] };
+const inLab = (suite) => ({ ...suite, pool: labPool, setupFiles: [...suite.setupFiles, 'test/support/lab.ts'] });
+
+/** Saves CPU in the hosts, in Quorate's start, and in Go programs: a fifth of a short run of kubectl or etcdctl. */
+const thrifty = { HOSTLAB_THRIFTY: '1', GOMAXPROCS: '1', GOGC: '400' };
 
 /** These suites share one queue. Their files often wait for etcd or a kubelet, so there are more workers than cores. */
 const together = {
   ...slow,
-  env: { ...offline, ...disksInMemory(), HOSTLAB_THRIFTY: '1' },
+  env: { ...offline, ...disksInMemory(), ...thrifty },
+  setupFiles: [...setupFiles, 'test/support/timer-slack.ts'],
   maxWorkers: Math.min(2 * availableParallelism(), 6),
   sequence: { groupOrder: 1 },
 };
@@ -35,11 +39,11 @@ const projects = [
     maxWorkers: '100%',
   },
   { ...together, name: 'cluster', include: ['test/cluster/**/*.test.ts'] },
-  { ...together, ...inLab, name: 'hosts', include: ['test/hosts/**/*.test.ts'] },
-  { ...together, ...inLab, name: 'kubernetes', include: ['test/kubernetes/*.test.ts'], testTimeout: 15 * MINUTE },
+  { ...inLab(together), name: 'hosts', include: ['test/hosts/**/*.test.ts'] },
+  { ...inLab(together), name: 'kubernetes', include: ['test/kubernetes/*.test.ts'], testTimeout: 15 * MINUTE },
   { ...together, name: 'package', include: ['test/package/**/*.test.ts'], env },
-  { ...slow, ...inLab, name: 'bench', include: ['bench/*.bench.ts'], maxWorkers: 1, sequence: { groupOrder: 2 } },
-  { ...slow, ...inLab, name: 'chaos', include: ['test/chaos/*.chaos.ts'], sequence: { groupOrder: 3 } },
+  { ...inLab(slow), name: 'bench', include: ['bench/*.bench.ts'], maxWorkers: 1, sequence: { groupOrder: 2 } },
+  { ...inLab(slow), name: 'chaos', include: ['test/chaos/*.chaos.ts'], sequence: { groupOrder: 3 } },
 ];
 
 export default defineConfig({

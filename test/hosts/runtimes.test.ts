@@ -30,7 +30,7 @@ function imageOf(version: string): Section {
 
 function runtime(type: string): Section {
   const volumes = type === 'systemd' ? undefined : ['/usr/share/doc:/extra:ro'];
-  return { runtime: { type, env: { NOTE: AWKWARD }, volumes } };
+  return { runtime: { type, env: { NOTE: AWKWARD, GOMAXPROCS: 1 }, volumes } };
 }
 
 const file = (changes: Section = {}) => lab.spec(hosts, { ...section, ...changes });

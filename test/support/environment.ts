@@ -15,6 +15,3 @@ export function privateFolders(root: string): Record<string, string> {
   for (const [, folder] of variables) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return Object.fromEntries(variables);
 }
-
-/** With these, a short run of a Go program costs less CPU: a third less, for kubectl. */
-export const THRIFTY_GO = { GOMAXPROCS: '1', GOGC: '400' };

@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { BUILDS } from '../../scripts/paths.mjs';
 import { VERSIONS } from './builds.js';
-import { THRIFTY_GO } from './environment.js';
 import { type Registry, startRegistry } from './images.js';
 import { type Lab, useLab } from './lab.js';
 import { output } from './run.js';
@@ -45,19 +44,10 @@ export function useKubernetes(hosts: number): Kubernetes {
   let registry: Registry | undefined;
   beforeAll(async () => {
     registry = await startRegistry(REGISTRY, { storage: join(HOME, 'registry') });
-    for (let i = 1; i <= hosts; i++) {
-      await cluster.offerDebian(i);
-      if (process.env.HOSTLAB_THRIFTY) await makeSudoThrifty(cluster.lab, i);
-    }
+    for (let i = 1; i <= hosts; i++) await cluster.offerDebian(i);
   });
   afterAll(() => registry?.stop());
   return cluster;
-}
-
-/** For the kubectl and kubeadm that Quorate runs on the host. */
-function makeSudoThrifty(lab: Lab, i: number) {
-  const variables = Object.entries(THRIFTY_GO).map(([name, value]) => `${name}=${value}\n`);
-  return lab.on(i, 'cat >/etc/go.env; echo Defaults env_file=/etc/go.env >/etc/sudoers.d/go', variables.join(''));
 }
 
 export class Kubernetes {
@@ -103,7 +93,7 @@ export class Kubernetes {
 
   kubectl(...args: string[]): Promise<string> {
     const own = ['--kubeconfig', this.workspace.path('kubeconfig'), '--cache-dir', this.workspace.path('kubectl')];
-    return output(KUBECTL, [...own, ...args], { env: { ...process.env, ...THRIFTY_GO } });
+    return output(KUBECTL, [...own, ...args]);
   }
 
   async get(...args: string[]) {

@@ -2,6 +2,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** By the time that they take. Those that are left out are short, and fill the gaps at the end. */
 const LONGEST = [
+  'simulation/histories',
   'kubernetes/three-control-planes',
   'kubernetes/one-control-plane',
   'hosts/runtimes',

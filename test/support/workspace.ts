@@ -5,14 +5,15 @@ import { afterAll, inject, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { etcdProgram, VERSIONS } from './builds.js';
 import type { Connection } from './client.js';
-import { privateFolders, THRIFTY_GO } from './environment.js';
+import { privateFolders } from './environment.js';
 import { killIfAlive, output, type Result, type Running, start, succeeded } from './run.js';
 import { until } from './until.js';
 
-/** Of all workspaces, since two may operate one cluster. */
-const commands = { started: 0, running: 0 };
-/** `quorate env`, and the shell that reads its output. */
-const COMMANDS_PER_ENV = 2;
+/** Spares Node the parsing of every public CA at its first handshake, a tenth of a short command. */
+const WITHOUT_PUBLIC_CAS = { NODE_OPTIONS: '--use-openssl-ca', SSL_CERT_FILE: '/dev/null' };
+
+/** What `quorate env` has said since any command began or ended, in any workspace: two may operate one cluster. */
+const recentEnvs = new Map<string, Promise<Record<string, string>>>();
 
 /** A workspace that ends with the running test. */
 export function createWorkspace(): Workspace {
@@ -37,7 +38,6 @@ export class Workspace {
   /** How long a command may take, if not the usual time. */
   deadlineMs?: number;
   private readonly started: Running[] = [];
-  private recent?: { circumstances: string; env: Record<string, string> };
 
   path(...parts: string[]): string {
     return join(this.dir, ...parts);
@@ -64,9 +64,7 @@ export class Workspace {
   }
 
   spawn(...args: string[]): Running {
-    const { program, failure } = inject('cli');
-    if (failure) throw new Error(`The command line did not build: ${failure}`);
-    return this.start(process.execPath, [program, ...args]);
+    return outdatingEnvs(this.startQuorate(args));
   }
 
   quorate(...args: string[]): Promise<Result> {
@@ -80,12 +78,12 @@ export class Workspace {
 
   /** Runs shell text here, and gives its output. Any failing command throws. */
   async shell(script: string): Promise<string> {
-    return succeeded([script], await this.start('sh', ['-ec', script]).result).stdout;
+    return succeeded([script], await outdatingEnvs(this.start('sh', ['-ec', script])).result).stdout;
   }
 
   /** Runs the real etcdctl as `quorate env` sets it up, and gives its output. Throws if it fails. */
   async etcdctl(...args: string[]): Promise<string> {
-    const env = await this.recentEtcdctlEnv();
+    const env = { ...(await this.recentEtcdctlEnv()) };
     // etcdctl refuses a flag that repeats a variable.
     for (const [, flag = ''] of args.map((arg) => /^--([\w-]+)/.exec(arg) ?? [])) {
       delete env[`ETCDCTL_${flag.toUpperCase().replaceAll('-', '_')}`];
@@ -94,14 +92,14 @@ export class Workspace {
     const defaults = args.some((arg) => /^--(dial|command)-timeout/.test(arg)) ? {} : patient;
     return output(etcdProgram(VERSIONS.v35, 'etcdctl'), args, {
       cwd: this.dir,
-      env: { ...THRIFTY_GO, ...defaults, ...env },
+      env: { ...process.env, ...defaults, ...env },
     });
   }
 
   /** The `ETCDCTL_` variables that a shell has after `eval "$(quorate env)"`. */
   async etcdctlEnv(): Promise<Record<string, string>> {
-    const { stdout } = await this.ok('env');
-    const variables = await this.shell(`${stdout}\nenv`);
+    const { stdout } = succeeded(['quorate env'], await this.startQuorate(['env']).result);
+    const { stdout: variables } = succeeded([stdout], await this.start('sh', ['-ec', `${stdout}\nenv`]).result);
     return Object.fromEntries([...variables.matchAll(/^(ETCDCTL_\w+)=(.*)$/gm)].map(([, key, value]) => [key, value]));
   }
 
@@ -136,29 +134,34 @@ export class Workspace {
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  /** Asks `quorate env` again only if a command, the file or a variable may have changed its answer. */
-  private async recentEtcdctlEnv(): Promise<Record<string, string>> {
-    const circumstances = () =>
-      JSON.stringify([commands, this.env, existsSync(this.file) && readFileSync(this.file, 'utf8')]);
-    if (commands.running === 0 && this.recent?.circumstances === circumstances()) return { ...this.recent.env };
-    const startedBefore = commands.running === 0 ? commands.started : Number.NaN;
-    const env = await this.etcdctlEnv();
-    const undisturbed = commands.started - startedBefore === COMMANDS_PER_ENV;
-    this.recent = undisturbed ? { circumstances: circumstances(), env: { ...env } } : undefined;
-    return env;
+  private recentEtcdctlEnv(): Promise<Record<string, string>> {
+    const inputs = JSON.stringify([this.env, existsSync(this.file) && readFileSync(this.file, 'utf8')]);
+    const answer = recentEnvs.get(inputs) ?? this.etcdctlEnv();
+    recentEnvs.set(inputs, answer);
+    answer.catch(() => recentEnvs.delete(inputs));
+    return answer;
   }
 
-  private start(program: string, args: string[]): Running {
+  private startQuorate(args: string[]): Running {
+    const { program, failure } = inject('cli');
+    if (failure) throw new Error(`The command line did not build: ${failure}`);
+    return this.start(process.execPath, [program, ...args], process.env.HOSTLAB_THRIFTY ? WITHOUT_PUBLIC_CAS : {});
+  }
+
+  private start(program: string, args: string[], variables = {}): Running {
     const running = start(program, args, {
       cwd: this.dir,
-      env: { ...process.env, ...this.env },
+      env: { ...process.env, ...variables, ...this.env },
       deadlineMs: this.deadlineMs,
     });
     this.started.push(running);
-    commands.started++;
-    commands.running++;
-    const ended = () => commands.running--;
-    running.result.then(ended, ended);
     return running;
   }
+}
+
+function outdatingEnvs(running: Running): Running {
+  const forget = () => recentEnvs.clear();
+  forget();
+  running.result.then(forget, forget);
+  return running;
 }
