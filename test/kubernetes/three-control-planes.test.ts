@@ -1,4 +1,5 @@
-// Three hosts that are each etcd member, control plane and worker, behind a load balancer. The tests run in order.
+// One control plane grows to three behind a load balancer, each a worker too and two of them etcd members.
+// The tests run in order.
 import { beforeAll, expect, test } from 'vitest';
 import { NEWER, useBalancer, useKubernetes } from '../support/kubernetes.js';
 
@@ -9,7 +10,7 @@ const endpoint = useBalancer(lab, [1, 2, 3]);
 const nodesOn = (hosts: number[]) => Object.fromEntries(hosts.map((i) => [`ctl0${i}`, lab.address(i)]));
 const source = { type: 'path', dir: `/share/kubernetes/bin/${NEWER}` };
 
-let members = [1, 2, 3];
+let members = [1, 3, 4];
 let settings: Record<string, unknown> = { source, network: 'none', controlPlane: nodesOn([1]) };
 const fileWith = (change = {}) => cluster.file(members, { ...settings, ...change }, { auth: { enabled: true } });
 
@@ -101,42 +102,17 @@ test("flannel's and Calico's manifests are applied with the pod range", async ()
   await edit({ network: { type: 'bridge', pods } });
 });
 
-test('one control plane grows to three behind an endpoint', async () => {
-  await edit({ endpoint, controlPlane: nodesOn([1, 2, 3]), workers: nodesOn([1, 2, 3]) });
+test('a second control plane joins behind an endpoint', async () => {
+  await edit({ endpoint, controlPlane: nodesOn([1, 2]), workers: nodesOn([1, 2]) });
   await cluster.login();
   expect(await cluster.kubectl('config', 'view', '-o', 'jsonpath={.clusters[0].cluster.server}')).toBe(
     `https://${endpoint}`,
   );
-  expect(await cluster.nodes()).toEqual([1, 2, 3].map((i) => `ctl0${i} Ready v${NEWER}`));
-  for (const i of [1, 2, 3]) {
-    expect(await cluster.kubectl('--server', `https://${lab.address(i)}:6443`, 'get', '--raw', '/readyz')).toBe('ok');
-    expect((await cluster.get('node', `ctl0${i}`)).spec.taints ?? []).not.toContainEqual(
-      expect.objectContaining({ key: 'node-role.kubernetes.io/control-plane' }),
-    );
-  }
   expect(await lab.on(1, 'grep server: /etc/kubernetes/kubelet.conf')).toContain(endpoint);
-  expect(await workspace.etcdctl('auth', 'status')).toContain('true');
-  await cluster.expectConverged();
-});
-
-test('an etcd member is replaced while kubectl keeps answering', async () => {
-  members = [1, 2, 4];
-  await whileAsking(async () => {
-    const done = await edit({}, '--allow', 'remove');
-    expect(done.filter((summary) => /^(promote|restart|remove etcd03)/.test(summary))).toEqual([
-      expect.stringMatching(/^promote etcd04/),
-      ...[1, 2, 3].map((i) => `restart kube-apiserver on ctl0${i} to follow etcd`),
-      expect.stringMatching(/^remove etcd03/),
-    ]);
-  });
-  const urls = members.map((i) => `https://${lab.address(i)}:2379`);
-  for (const server of await servers()) expect(server).toContain(`--etcd-servers=${urls} `);
-  expect(await lab.on(3, 'ls /var/lib/quorate/test')).toBe('node.json\n');
-  expect(await lab.on(4, 'ls /var/lib/quorate/test')).toContain('kubernetes-keys.json');
 });
 
 test("etcd's CA is replaced while kubectl keeps answering", async () => {
-  const trusted = () => lab.on(3, 'cat /etc/kubernetes/pki/quorate/*.crt');
+  const trusted = () => lab.on(2, 'cat /etc/kubernetes/pki/quorate/*.crt');
   const before = await trusted();
   await whileAsking(() => workspace.ok('certs', 'rotate', '--ca', '--yes'));
   expect(await trusted()).toBe((await workspace.connection()).ca);
@@ -149,11 +125,40 @@ test('certificates are renewed while kubectl keeps answering', async () => {
   const shown = async () => {
     const script = (i: number) =>
       `openssl s_client -connect ${lab.address(i)}:6443 </dev/null 2>/dev/null | openssl x509 -noout -serial`;
-    return Promise.all([1, 2, 3].map((i) => workspace.shell(script(i))));
+    return Promise.all([1, 2].map((i) => workspace.shell(script(i))));
   };
   const before = await shown();
   await whileAsking(() => workspace.ok('certs', 'rotate', '--yes'));
   expect((await shown()).filter((serial) => before.includes(serial))).toEqual([]);
+});
+
+test('a third control plane joins', async () => {
+  await edit({ controlPlane: nodesOn([1, 2, 3]), workers: nodesOn([1, 2, 3]) });
+  expect(await cluster.nodes()).toEqual([1, 2, 3].map((i) => `ctl0${i} Ready v${NEWER}`));
+  for (const i of [1, 2, 3]) {
+    expect(await cluster.kubectl('--server', `https://${lab.address(i)}:6443`, 'get', '--raw', '/readyz')).toBe('ok');
+    expect((await cluster.get('node', `ctl0${i}`)).spec.taints ?? []).not.toContainEqual(
+      expect.objectContaining({ key: 'node-role.kubernetes.io/control-plane' }),
+    );
+  }
+  expect(await workspace.etcdctl('auth', 'status')).toContain('true');
+  await cluster.expectConverged();
+});
+
+test('an etcd member is replaced while kubectl keeps answering', async () => {
+  members = [1, 2, 4];
+  await whileAsking(async () => {
+    const done = await edit({}, '--allow', 'remove');
+    expect(done.filter((summary) => /^(promote|restart|remove etcd03)/.test(summary))).toEqual([
+      expect.stringMatching(/^promote etcd02/),
+      ...[1, 2, 3].map((i) => `restart kube-apiserver on ctl0${i} to follow etcd`),
+      expect.stringMatching(/^remove etcd03/),
+    ]);
+  });
+  const urls = members.map((i) => `https://${lab.address(i)}:2379`);
+  for (const server of await servers()) expect(server).toContain(`--etcd-servers=${urls} `);
+  expect(await lab.on(3, 'ls /var/lib/quorate/test')).toBe('node.json\n');
+  expect(await lab.on(2, 'ls /var/lib/quorate/test')).toContain('kubernetes-keys.json');
 });
 
 test('the last API server that serves is left alone, and dead control planes leave through it', async () => {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, inject, onTestFinished, vi } from 'vitest';
@@ -11,9 +11,7 @@ import { until } from './until.js';
 
 /** Spares Node the parsing of every public CA at its first handshake, a tenth of a short command. */
 const WITHOUT_PUBLIC_CAS = { NODE_OPTIONS: '--use-openssl-ca', SSL_CERT_FILE: '/dev/null' };
-
-/** What `quorate env` has said since any command began or ended, in any workspace: two may operate one cluster. */
-const recentEnvs = new Map<string, Promise<Record<string, string>>>();
+const PRECOMPILED = join(import.meta.dirname, 'precompiled.cjs');
 
 /** A workspace that ends with the running test. */
 export function createWorkspace(): Workspace {
@@ -64,7 +62,11 @@ export class Workspace {
   }
 
   spawn(...args: string[]): Running {
-    return outdatingEnvs(this.startQuorate(args));
+    const { program, script, failure } = inject('cli');
+    if (failure) throw new Error(`The command line did not build: ${failure}`);
+    return process.env.HOSTLAB_THRIFTY
+      ? this.start(process.execPath, [PRECOMPILED, script, ...args], WITHOUT_PUBLIC_CAS)
+      : this.start(process.execPath, [program, ...args]);
   }
 
   quorate(...args: string[]): Promise<Result> {
@@ -78,12 +80,12 @@ export class Workspace {
 
   /** Runs shell text here, and gives its output. Any failing command throws. */
   async shell(script: string): Promise<string> {
-    return succeeded([script], await outdatingEnvs(this.start('sh', ['-ec', script])).result).stdout;
+    return succeeded([script], await this.start('sh', ['-ec', script]).result).stdout;
   }
 
   /** Runs the real etcdctl as `quorate env` sets it up, and gives its output. Throws if it fails. */
   async etcdctl(...args: string[]): Promise<string> {
-    const env = { ...(await this.recentEtcdctlEnv()) };
+    const env = await this.etcdctlEnv();
     // etcdctl refuses a flag that repeats a variable.
     for (const [, flag = ''] of args.map((arg) => /^--([\w-]+)/.exec(arg) ?? [])) {
       delete env[`ETCDCTL_${flag.toUpperCase().replaceAll('-', '_')}`];
@@ -98,8 +100,8 @@ export class Workspace {
 
   /** The `ETCDCTL_` variables that a shell has after `eval "$(quorate env)"`. */
   async etcdctlEnv(): Promise<Record<string, string>> {
-    const { stdout } = succeeded(['quorate env'], await this.startQuorate(['env']).result);
-    const { stdout: variables } = succeeded([stdout], await this.start('sh', ['-ec', `${stdout}\nenv`]).result);
+    const { stdout } = await this.ok('env');
+    const variables = await this.shell(`${stdout}\nenv`);
     return Object.fromEntries([...variables.matchAll(/^(ETCDCTL_\w+)=(.*)$/gm)].map(([, key, value]) => [key, value]));
   }
 
@@ -134,20 +136,6 @@ export class Workspace {
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  private recentEtcdctlEnv(): Promise<Record<string, string>> {
-    const inputs = JSON.stringify([this.env, existsSync(this.file) && readFileSync(this.file, 'utf8')]);
-    const answer = recentEnvs.get(inputs) ?? this.etcdctlEnv();
-    recentEnvs.set(inputs, answer);
-    answer.catch(() => recentEnvs.delete(inputs));
-    return answer;
-  }
-
-  private startQuorate(args: string[]): Running {
-    const { program, failure } = inject('cli');
-    if (failure) throw new Error(`The command line did not build: ${failure}`);
-    return this.start(process.execPath, [program, ...args], process.env.HOSTLAB_THRIFTY ? WITHOUT_PUBLIC_CAS : {});
-  }
-
   private start(program: string, args: string[], variables = {}): Running {
     const running = start(program, args, {
       cwd: this.dir,
@@ -157,11 +145,4 @@ export class Workspace {
     this.started.push(running);
     return running;
   }
-}
-
-function outdatingEnvs(running: Running): Running {
-  const forget = () => recentEnvs.clear();
-  forget();
-  running.result.then(forget, forget);
-  return running;
 }
