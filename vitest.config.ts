@@ -16,7 +16,7 @@ const setupFiles = ['test/support/setup.ts'];
 const slow = { env, setupFiles, testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE };
 const inLab = (suite) => ({ ...suite, pool: labPool, setupFiles: [...suite.setupFiles, 'test/support/lab.ts'] });
 
-/** Saves CPU in the hosts, in Quorate's start, and in Go programs: a fifth of a short run of kubectl or etcdctl. */
+/** Saves CPU in the hosts and workspaces, and in Go programs: a fifth of a short run of kubectl or etcdctl. */
 const thrifty = { HOSTLAB_THRIFTY: '1', GOMAXPROCS: '1', GOGC: '400' };
 
 /** These suites share one queue. Their files often wait for etcd or a kubelet, so there are more workers than cores. */

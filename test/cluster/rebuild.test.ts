@@ -8,7 +8,6 @@ import { createWorkspace } from '../support/workspace.js';
 
 async function created(count, etcd = {}) {
   const [net, workspace] = [loopback(), createWorkspace()];
-  workspace.shareDownloads();
   const file = net.spec(count, etcd);
   const dataOf = (name) => workspace.path('data', name);
   for (const [name, member] of Object.entries(file.etcd.members)) member.dataDir = dataOf(name);

@@ -11,7 +11,6 @@ import { createWorkspace } from './workspace.js';
 /** A cluster on loopback, with a client that can follow it through any change of TLS. */
 export async function securedCluster() {
   const workspace = createWorkspace();
-  workspace.shareDownloads();
   const net = loopback();
   const make = (name: string, issuer?: PairPaths, request?: Request) =>
     certificate(workspace.dir, name, issuer, request);

@@ -9,6 +9,9 @@ import { privateFolders } from './environment.js';
 import { killIfAlive, output, type Result, type Running, start, succeeded } from './run.js';
 import { until } from './until.js';
 
+const THRIFTY = Boolean(process.env.HOSTLAB_THRIFTY);
+/** Sharing it saves a test file's workspaces unpacking etcd anew. */
+const FILE_CACHE = process.env.XDG_CACHE_HOME;
 /** Spares Node the parsing of every public CA at its first handshake, a tenth of a short command. */
 const WITHOUT_PUBLIC_CAS = { NODE_OPTIONS: '--use-openssl-ca', SSL_CERT_FILE: '/dev/null' };
 const PRECOMPILED = join(import.meta.dirname, 'precompiled.cjs');
@@ -32,7 +35,7 @@ export class Workspace {
   readonly dir = realpathSync(mkdtempSync(join(tmpdir(), 'quorate-')));
   readonly file = this.path('quorate.yaml');
   /** Added to the environment of everything that runs here. Tests may change it. */
-  readonly env: NodeJS.ProcessEnv = privateFolders(this.dir);
+  readonly env: NodeJS.ProcessEnv = { ...privateFolders(this.dir), ...(THRIFTY && { XDG_CACHE_HOME: FILE_CACHE }) };
   /** How long a command may take, if not the usual time. */
   deadlineMs?: number;
   private readonly started: Running[] = [];
@@ -50,11 +53,6 @@ export class Workspace {
     return path;
   }
 
-  /** Uses the test file's download cache, which saves unpacking etcd anew. */
-  shareDownloads() {
-    this.env.XDG_CACHE_HOME = process.env.XDG_CACHE_HOME;
-  }
-
   /** Gives the test process this workspace's environment until the test ends, for calling the library. */
   enter() {
     for (const [variable, value] of Object.entries(this.env)) vi.stubEnv(variable, value);
@@ -64,7 +62,7 @@ export class Workspace {
   spawn(...args: string[]): Running {
     const { program, script, failure } = inject('cli');
     if (failure) throw new Error(`The command line did not build: ${failure}`);
-    return process.env.HOSTLAB_THRIFTY
+    return THRIFTY
       ? this.start(process.execPath, [PRECOMPILED, script, ...args], WITHOUT_PUBLIC_CAS)
       : this.start(process.execPath, [program, ...args]);
   }
