@@ -101,7 +101,8 @@ function addChanging(program: Program): void {
       .addOption(allowOption())
       .action(async (members, options) => (await change()).control(program.opts(), name, members, options));
   }
-  command(program, 'defrag', 'compact, defragment and clear the space alarm', 'quorate defrag')
+  command(program, 'defrag', 'defragment and clear the space alarm', 'quorate defrag', 'quorate defrag --compact')
+    .option('--compact', 'first drop the history of all keys')
     .addOption(allowOption())
     .action(async (options) => (await change()).defrag(program.opts(), options));
   command(program, 'destroy', 'remove services and binaries', 'quorate destroy', 'quorate destroy --delete-data')

@@ -5,7 +5,7 @@ import type { HostPool } from '../../host/pool.js';
 import { checkMemberNames, restart, start, stop } from '../../plan/control.js';
 import { converge } from '../../plan/converge.js';
 import { destroy as dismantle } from '../../plan/destroy.js';
-import { DEFRAG } from '../../plan/upkeep.js';
+import { defrag as defragment } from '../../plan/upkeep.js';
 import type { Spec } from '../../spec/types.js';
 import { conclude, execute, showPlan } from '../execute.js';
 import { EXIT_CODES } from '../failure.js';
@@ -42,6 +42,9 @@ export async function destroy(globals: Globals, { deleteData = false }: { delete
   await execute(globals, await readSpec(globals), () => dismantle({ deleteData }));
 }
 
-export async function defrag(globals: Globals, options: PlanOptions): Promise<void> {
-  await execute(globals, await readSpec(globals), () => () => DEFRAG, options);
+export async function defrag(
+  globals: Globals,
+  { compact = false, allow }: PlanOptions & { compact?: boolean },
+): Promise<void> {
+  await execute(globals, await readSpec(globals), () => defragment({ compact }), { allow });
 }
