@@ -42,6 +42,8 @@ export interface Draft {
   machine?: string;
   /** Where the file sets the key for this member: on it, or for all. */
   origin(key: Key): Path;
+  /** Likewise for one of etcd's flags, under `options` or `extraOptions`. */
+  optionOrigin(flag: string): Path;
   /** False if a default stands in for one of these settings because it has an error. */
   trusts(...keys: Key[]): boolean;
 }
@@ -112,6 +114,10 @@ export function draftMember(name: string, cluster: ClusterInput, report: Report,
     path,
     machine: placed ? machineOf(spec.host) : undefined,
     origin: (key) => (key in own || !(key in shared) ? [...path, key] : ['etcd', key]),
+    optionOrigin: (flag) => {
+      const key = Object.hasOwn(spec.extraOptions, flag) ? 'extraOptions' : 'options';
+      return [...(own[key]?.[flag] === undefined ? ['etcd'] : path), key, flag];
+    },
     trusts: (...keys) => keys.every((key) => report.trusts([...path, key]) && report.trusts(['etcd', key])),
   };
 }
@@ -145,6 +151,7 @@ function resolveMember(name: string, own: MemberInput, cluster: ClusterInput): M
     client: resolveSide('client', own, cluster),
     sans: [...new Set([...(shared.sans ?? []), ...(own.sans ?? [])])],
     dataDir: resolveDataDir(settings.dataDir, cluster.name, name, host),
+    ...(settings.volatile && { volatile: true }),
     service: settings.service ?? 'etcd',
     user: settings.user ?? 'etcd',
     ...(settings.group && { group: settings.group }),

@@ -11,6 +11,7 @@ import { checkMemberOptions } from './checks/options.js';
 import { checkPlacement } from './checks/placement.js';
 import { checkTls } from './checks/tls.js';
 import { checkVersion } from './checks/version.js';
+import { checkVolatile } from './checks/volatile.js';
 import { draftGuests, type GuestDraft } from './guest.js';
 import { resolveKeys } from './keys.js';
 import { checkKubernetes } from './kubernetes/checks.js';
@@ -45,6 +46,7 @@ export function resolveSpec(input: FileInput, file: string, report: Report): Omi
   checkExternal(drafts, guests, report);
   checkNetwork(drafts, report);
   checkDataDirs(name, drafts, report);
+  checkVolatile(drafts, report);
   checkTls(drafts, report);
   checkMemberOptions(drafts, version, report);
 

@@ -68,6 +68,8 @@ export interface MemberSpec {
   sans: string[];
   /** Absolute and normalised; under `process` on another machine it may start with `~/`. */
   dataDir: string;
+  /** The data may be lost: folders in memory and `unsafe-no-fsync` are permitted. */
+  volatile?: boolean;
   service: string;
   user: string;
   /** Absent: the user's own. */

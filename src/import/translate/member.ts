@@ -1,12 +1,13 @@
 import { posix } from 'node:path';
 import { isLoopback } from '../../spec/address.js';
+import { hazardsOf, mustBeDurable } from '../../spec/checks/volatile.js';
 import { isHostName } from '../../spec/names.js';
 import { quoted } from '../../spec/words.js';
 import { type DataMap, isDataMap, type Remark } from '../model.js';
 import { warning } from '../remarks.js';
 import { isAddress } from '../urls.js';
 import { optionsOf } from './options.js';
-import { type Context, type Process, placeOf } from './process.js';
+import { type Context, isOn, type Process, placeOf } from './process.js';
 import type { Member } from './roster.js';
 import { sidesOf } from './sides.js';
 import { tlsOf } from './tls.js';
@@ -23,6 +24,7 @@ export function memberOf(member: Member, isAlone: boolean, context: Context): Da
       ? { address: own(peer.address) }
       : { peerAddress: own(peer.address), clientAddress: own(client.address) };
   const settings = settingsOf(process);
+  const dataDir = dataDirOf(process, remarks);
   return {
     host,
     ...addresses,
@@ -33,10 +35,26 @@ export function memberOf(member: Member, isAlone: boolean, context: Context): Da
     peerPort: peer.port === 2380 ? undefined : peer.port,
     listen: { peer: peer.listen, client: client.listen },
     extraUrls: { peer: peer.extra, client: client.extra, advertise: client.further },
-    dataDir: dataDirOf(process, remarks),
+    dataDir,
+    volatile: isVolatile(process, dataDir, remarks) || undefined,
     ...settings,
     ...optionsOf(process, version, remarks),
   };
+}
+
+function isVolatile(process: Process, dataDir: string, remarks: Remark[]): boolean {
+  const { runtime } = process.settings ?? {};
+  if (!mustBeDurable(String(isDataMap(runtime) ? runtime.type : runtime))) return false;
+  const options = {
+    'wal-dir': process.flags.get('wal-dir')?.value ?? '',
+    'unsafe-no-fsync': String(isOn(process, 'unsafe-no-fsync')),
+  };
+  const hazards = hazardsOf({ dataDir, options });
+  for (const { flag, problem, remedy } of hazards) {
+    const hint = `If the data matters, change that after the takeover. ${remedy}, and take \`volatile\` out.`;
+    remarks.push(warning(placeOf(process, flag), `${problem}, so the file says \`volatile: true\``, hint));
+  }
+  return hazards.length > 0;
 }
 
 /** Members that share a host cannot share a service, so each gets one that is named after it. */

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { posix } from 'node:path';
+import { optionsOf } from '../../etcd/options-in-force.js';
 import { systemLayout, userLayout } from '../../host/layout.js';
 import { type Draft, neighbours } from '../member.js';
 import type { Report } from '../report.js';
@@ -57,10 +58,10 @@ function isUsable(cluster: string, draft: Draft, report: Report): boolean {
 }
 
 export function checkWalDir(cluster: string, draft: Draft, drafts: Draft[], report: Report): void {
-  const { options, dataDir, host, backup } = draft.spec;
-  const walDir = options['wal-dir'];
+  const { dataDir, host, backup } = draft.spec;
+  const walDir = optionsOf(draft.spec)['wal-dir'];
   if (walDir === undefined) return;
-  const path = [...(draft.own.options?.['wal-dir'] === undefined ? ['etcd'] : draft.path), 'options', 'wal-dir'];
+  const path = draft.optionOrigin('wal-dir');
   const near = neighbours(drafts).flatMap((pair) =>
     pair.includes(draft) ? pair.filter((other) => other !== draft) : [],
   );
@@ -68,7 +69,7 @@ export function checkWalDir(cluster: string, draft: Draft, drafts: Draft[], repo
     dataDir,
     ...quorateFolders(cluster, host),
     ...(backup ? [backup.dir] : []),
-    ...near.flatMap(({ spec }) => [spec.dataDir, spec.options['wal-dir'] ?? []].flat()),
+    ...near.flatMap(({ spec }) => [spec.dataDir, optionsOf(spec)['wal-dir'] ?? []].flat()),
   ];
   const nested = taken.find((other) => overlap(other, walDir));
   if (walDir !== posix.resolve('/', walDir) || walDir === '/' || /\p{Cc}/u.test(walDir)) {

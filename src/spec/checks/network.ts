@@ -117,10 +117,13 @@ function checkSchemes(side: Side, report: Report): void {
 }
 
 function optionListeners(draft: Draft): Listener[] {
-  return extraListeners(draft.spec.options).map(({ option, address, port }) => {
-    const holder = draft.own.options?.[option] === undefined ? ['etcd'] : draft.path;
-    return { draft, purpose: option, address, port, origin: [...holder, 'options', option] };
-  });
+  return extraListeners(draft.spec.options).map(({ option, address, port }) => ({
+    draft,
+    purpose: option,
+    address,
+    port,
+    origin: draft.optionOrigin(option),
+  }));
 }
 
 function checkListeners(listeners: Listener[], report: Report): void {

@@ -40,6 +40,11 @@ const settings = {
   clientPort: optional(port, 'The port for clients.', '`2379`'),
   peerPort: optional(port, 'The port for peers.', '`2380`'),
   dataDir: optional(dataDir, "etcd's data directory. It must hold nothing else.", '`/var/lib/etcd/<name>`'),
+  volatile: optional(
+    yesOrNo,
+    'The data may be lost. It permits `unsafe-no-fsync`, and folders that are in memory or that the system cleans.',
+    '`false`',
+  ),
   service: optional(service, 'The name of the unit, job, container or pod.', '`etcd`'),
   user: optional(account, 'The user that etcd runs as, created if need be. `process` runs as the login.', '`etcd`'),
   group: optional(account, 'The group that etcd runs in, created if need be.', "the user's own"),
