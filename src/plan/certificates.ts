@@ -3,7 +3,7 @@ import { issuedPair, pairOf, SIDES } from '../etcd/settings.js';
 import type { Account } from '../host/accounts.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Leaf } from '../pki/certificate.js';
-import { ADMIN_NAME, RENEWAL_WINDOW } from '../pki/policy.js';
+import { ADMIN_NAME, LEAF_LIFETIME, RENEWAL_WINDOW } from '../pki/policy.js';
 import { isWildcard, parseUrl } from '../spec/address.js';
 import type { SideName, Spec } from '../spec/types.js';
 import { DAY } from '../time.js';
@@ -49,6 +49,11 @@ export function certify(
     const admin = side === 'client' ? step(issuedPair(node.folder, 'admin').cert, stance.origin, ADMIN_NAME, []) : [];
     return [...step(path, stance.origin, COMMON_NAMES[side], namesOf(node, side), user), ...admin];
   });
+}
+
+/** When a certificate that is issued for this node now would expire. */
+export function leafEnd({ now, pki }: Facts, _: Node, issuer: string): number {
+  return Math.min(now + LEAF_LIFETIME, pki.expiry[issuer] ?? Number.POSITIVE_INFINITY);
 }
 
 export function isFit({ now, pki }: Facts, leaf: Leaf, issuer: string, names: string[]): boolean {

@@ -7,8 +7,8 @@ import type { Facts, Machine, Node } from '../observe/facts.js';
 import type { InstalledKit } from '../observe/kit.js';
 import type { Authority } from '../observe/record.js';
 import type { Leaf } from '../pki/certificate.js';
-import { LEAF_LIFETIME } from '../pki/policy.js';
 import type { Part } from '../sources/source.js';
+import { leafEnd } from './certificates.js';
 import { claimOf } from './guests.js';
 import { installedKit } from './kits.js';
 import { recordAfterStart, recordAfterSwap } from './launch.js';
@@ -190,7 +190,7 @@ function issued(
     const leaf = node.declared?.supplied[side]?.leaf;
     return leaf ? { [path]: leaf } : {};
   }
-  const notAfter = Math.min(facts.now + LEAF_LIFETIME, facts.pki.expiry[origin.issuer] ?? Number.POSITIVE_INFINITY);
+  const notAfter = leafEnd(facts, node, origin.issuer);
   const fit = { serverAuth: true, clientAuth: true, keyMatches: true };
   return { [path]: { id: 'new', commonName, names, notBefore: facts.now, notAfter, anchors: [origin.issuer], ...fit } };
 }

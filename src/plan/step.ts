@@ -72,7 +72,9 @@ export type Step =
   /** Copies a stopped member's data, and then drops every other member from it. */
   | (OnNode & { action: 'force-cluster'; settings: Settings })
   | (OnNode & { action: 'defragment' })
-  | (Placed & { action: 'compact' | 'disarm' | 'prove-write' })
+  /** `as-needed` drops the oldest history, and only as much as clearing the space alarm takes. */
+  | (Placed & { action: 'compact'; extent: 'all' | 'as-needed' })
+  | (Placed & { action: 'disarm' | 'prove-write' })
   | (OnEntry & { action: 'add-member'; learner: boolean })
   | (OnEntry & { action: 'promote-member' })
   | (OnEntry & { action: 'update-member'; newPeerUrl: string })

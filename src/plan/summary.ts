@@ -72,7 +72,9 @@ export function summaryOf(step: Exclude<Step, StoreStep | KubeStep>, facts: Fact
     case 'force-cluster':
       return `copy the data of ${step.member}, then make it the only member`;
     case 'compact':
-      return 'compact: drop the history of all keys';
+      return step.extent === 'all'
+        ? 'compact: drop the history of all keys'
+        : 'compact: drop the oldest history, as far as the NOSPACE alarm needs';
     case 'defragment':
       return `defragment ${step.member}, if there is anything to gain`;
     case 'disarm':

@@ -32,7 +32,7 @@ function isOutOfSpace(facts: Facts): boolean {
 
 function* tidy(facts: Facts, compactAsked: boolean): Iterable<Change> {
   const due = (step: Step): boolean => isDue(facts, step);
-  const compact: Step = { action: 'compact', host: CLUSTER };
+  const compact: Step = { action: 'compact', host: CLUSTER, extent: compactAsked ? 'all' : 'as-needed' };
   const proof: Step = { action: 'prove-write', host: CLUSTER };
   const members = followersFirst(votingNodes(facts).filter(({ healthy }) => healthy))
     .map((node) => ({ node, step: { ...onNode(node), action: 'defragment' } satisfies Step }))
