@@ -14,7 +14,7 @@ etcd:
   dataDir: /srv/etcd # on the host, and mounted at the same path
   options: # etcd's flags, checked against the version
     quota-backend-bytes: 8GiB
-    auto-compaction-retention: 1h
+    auto-compaction-retention: 8h # of history; the default is 1h
   members:
     etcd01: 10.0.0.1
     etcd02: 10.0.0.2

@@ -5,7 +5,7 @@ import type { Spec } from '../spec/types.js';
 import { kubernetesChecks } from './kubernetes.js';
 import { clusterId, learners, members, quorum, versions } from './membership.js';
 import { error } from './remarks.js';
-import { alarms, disk, fragmentation, hashes, quota } from './storage.js';
+import { alarms, compaction, disk, fragmentation, hashes, quota } from './storage.js';
 import { clocks, commit, fsync, peerLatency } from './timing.js';
 import type { Check, Diagnosis, Evidence, Finding, Measurements, Remark } from './types.js';
 import { backups, certificates } from './upkeep.js';
@@ -19,6 +19,7 @@ const CHECKS: Record<string, Check> = {
   alarms,
   hashes,
   quota,
+  compaction,
   fragmentation,
   disk,
   fsync,
@@ -35,7 +36,11 @@ const SEVERITIES: Finding['severity'][] = ['error', 'warning', 'unknown'];
 export function diagnose(spec: Spec, facts: Facts, measurements: Measurements): Diagnosis {
   const evidence: Evidence = { ...measurements, facts, status: statusOf(spec, facts) };
   const missing = error(null, `no cluster ${spec.name} was found on these hosts`, 'See `quorate plan`.');
-  const all = { ...CHECKS, ...(spec.kubernetes && kubernetesChecks(spec.kubernetes)) };
+  const { compaction: _, ...withoutCompaction } = CHECKS;
+  const all = {
+    ...(apiServersCompact(spec) ? withoutCompaction : CHECKS),
+    ...(spec.kubernetes && kubernetesChecks(spec.kubernetes)),
+  };
   const checks = facts.cluster || facts.absent.length > 0 ? all : { quorum: () => [missing], 'cluster-id': clusterId };
   const findings = Object.entries<Check>(checks)
     .flatMap(([check, run]) => merged([...run(evidence)]).map((remark): Finding => ({ check, ...remark })))
@@ -46,6 +51,11 @@ export function diagnose(spec: Spec, facts: Facts, measurements: Measurements): 
     findings,
     passed: facts.cluster ? Object.keys(checks).filter((name) => findings.every(({ check }) => check !== name)) : [],
   };
+}
+
+/** They do so every five minutes, unless their interval is zero. */
+function apiServersCompact({ kubernetes }: Spec): boolean {
+  return kubernetes !== undefined && /[1-9]/.test(kubernetes.args.apiServer['etcd-compaction-interval'] ?? '5m');
 }
 
 /** Members that went unchecked for one reason share a finding. */

@@ -1,8 +1,9 @@
 import { groupBy, listed, union } from '../data.js';
 import type { MemberStatus } from '../etcd/client.js';
-import { quotaOf } from '../etcd/options-in-force.js';
+import { compactsByItself, quotaOf } from '../etcd/options-in-force.js';
 import { hasQuorum } from '../plan/view.js';
 import { formatBytes, GIB, MIB } from '../report/units.js';
+import { MINUTE, SECOND } from '../time.js';
 import { error, judgeEach, known, nodeNamed, onDuty, unknown, unseen, valueIn, warning } from './remarks.js';
 import type { Evidence, Hash, Measured, Remark } from './types.js';
 
@@ -11,15 +12,18 @@ const WORTH_DEFRAGMENTING = { share: 0.5, bytes: 16 * MIB };
 /** etcd allocates its log 64 MB at a time, and keeps one such file ready. */
 const LEAST_FREE = 256 * MIB;
 
-const MAKE_ROOM =
-  'Run `quorate defrag`. If that frees too little, delete keys, or raise the option quota-backend-bytes and apply.';
+const LAST_COMPACTION = 'etcd_debugging_mvcc_db_compaction_last';
+
+const MORE_ROOM = 'If that frees too little, delete keys, or raise the option quota-backend-bytes and apply.';
+const CLEAR_ALARM = `Run \`quorate defrag\`, which drops as much old history as it must. ${MORE_ROOM}`;
+const MAKE_ROOM = `Run \`quorate defrag\`, with --compact to drop all history too. ${MORE_ROOM}`;
 const REPLACE = 'stop that member, move its data directory aside and run `quorate apply`';
 
 export function* alarms({ facts, status }: Evidence): Iterable<Remark> {
   // An alarm is the whole cluster's, and only a member that is up to date is sure to know of it.
   if (!hasQuorum(facts)) yield unknown(null, 'no member has a quorum');
   for (const alarm of union(...status.members.map((member) => member.alarms))) {
-    if (alarm === 'NOSPACE') yield error(null, 'the NOSPACE alarm is on: the cluster refuses writes', MAKE_ROOM);
+    if (alarm === 'NOSPACE') yield error(null, 'the NOSPACE alarm is on: the cluster refuses writes', CLEAR_ALARM);
     else {
       const advice = `Find the member with \`etcdctl alarm list\`, ${REPLACE}; then run \`etcdctl alarm disarm\`.`;
       yield error(null, `the ${alarm} alarm is on`, advice);
@@ -38,6 +42,33 @@ export function quota(evidence: Evidence): Iterable<Remark> {
     const share = dbSize / limit;
     const message = `its database takes ${Math.floor(share * 100)}% of the quota of ${formatBytes(limit)}`;
     if (share >= QUOTA_SHARE.warning) yield (share >= QUOTA_SHARE.error ? error : warning)(name, message, MAKE_ROOM);
+  });
+}
+
+/** Only the leader compacts, and any member may come to lead. */
+export function* compaction(evidence: Evidence): Iterable<Remark> {
+  const hoarders: string[] = [];
+  for (const member of onDuty(evidence)) {
+    const settings = nodeNamed(evidence, member.name)?.settings;
+    if (!settings) yield unseen(member);
+    else if (!compactsByItself(settings)) hoarders.push(member.name);
+  }
+  if (hoarders.length === 0 || isCompactedByClient(evidence, hoarders)) return;
+  const when = hoarders.length < onDuty(evidence).length ? ` while ${listed(hoarders, 'or')} leads` : '';
+  const advice = evidence.facts.nodes.some(({ foreign }) => foreign)
+    ? "Set etcd's option auto-compaction-retention, as in 1h, on every member."
+    : 'Set the option auto-compaction-retention, as in 1h, and run `quorate apply`.';
+  yield warning(null, `nothing compacts the history${when}, so it grows until the quota is full`, advice);
+}
+
+/** Such as the API servers of a Kubernetes that the file does not describe. */
+function isCompactedByClient({ facts, metrics, hashes }: Evidence, names: string[]): boolean {
+  return names.some((name) => {
+    const last = valueIn(metrics.get(name))?.find((each) => each.name === LAST_COMPACTION)?.value;
+    // An older etcd tells only whether it was ever compacted.
+    return last === undefined
+      ? (valueIn(hashes.get(name))?.compacted ?? 0) > 0
+      : facts.now - last * SECOND < 60 * MINUTE;
   });
 }
 

@@ -28,6 +28,11 @@ export function quotaOf(member: Tuned | undefined): number {
   return numberOf(member, 'quota-backend-bytes', DEFAULT_QUOTA_BYTES);
 }
 
+/** Zero keeps all history, with or without a unit. */
+export function compactsByItself(member: Tuned): boolean {
+  return /[1-9]/.test(optionsOf(member)['auto-compaction-retention'] ?? '');
+}
+
 /** It was on by default until 3.4. An unknown version gets the benefit of the doubt. */
 export function enablesV2(member: Tuned, version: string | undefined): boolean {
   const stated = optionsOf(member)['enable-v2'];

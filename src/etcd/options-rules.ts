@@ -40,7 +40,7 @@ const wholeHours: Rule = {
       ? {
           option: 'auto-compaction-retention',
           message: `auto-compaction-retention must be a number of hours in etcd ${version}`,
-          hint: 'Write it without a unit, as in 8.',
+          hint: 'Set it under `options` without a unit, as in 1, or to 0 to keep all history.',
         }
       : undefined,
 };

@@ -29,6 +29,16 @@ const UNITS = {
 
 const GO_DURATION = /^(0|((\d{1,18}(\.\d{1,18})?|\.\d{1,18})(ns|us|µs|ms|s|m|h)){1,6})$/;
 
+const MILLISECONDS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
+
+/** Of a duration as Go writes it. */
+export function millisecondsOf(duration: string): number {
+  return [...duration.matchAll(/([\d.]+)([^\d.]+)/g)].reduce(
+    (sum, [, amount, unit = '']) => sum + Number(amount) * (MILLISECONDS[unit] ?? Number.NaN),
+    0,
+  );
+}
+
 /** The text that etcd reads as the operator meant it. A value that is not understood stays as it is. */
 export function normaliseValue(type: OptionType, text: string): string {
   switch (type.kind) {

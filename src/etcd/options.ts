@@ -4,6 +4,7 @@ import { ownerOf } from './options-owned.js';
 import { checkRules, type OptionProblem } from './options-rules.js';
 import { OPTIONS, type Option } from './options-table.js';
 import { checkValue, itemsOf, listenerOf, normaliseValue } from './options-values.js';
+import { checkWorkable } from './options-workable.js';
 import { atLeast, exactVersion, seriesOf } from './version.js';
 
 export type { OptionProblem };
@@ -46,12 +47,13 @@ export function extraListeners(options: Record<string, string>): { option: strin
     );
 }
 
-/** What etcd would refuse in these normalised options. Without a version, only what every version would. */
+/** What etcd would refuse, or could not serve with, in these normalised options. Without a version, only what every version would. */
 export function checkOptions(options: Record<string, string>, version: string | undefined): OptionProblem[] {
   const release = exactVersion(version);
   const problems = Object.entries(options).flatMap(([name, text]) => checkOption(name, text, release) ?? []);
   const faulty = new Set(problems.flatMap(({ option }) => [option, flagSpelling(option)]));
-  return [...problems, ...checkRules(options, release, faulty)];
+  const unworkable = checkWorkable(options).filter(({ option }) => !faulty.has(option));
+  return [...problems, ...unworkable, ...checkRules(options, release, faulty)];
 }
 
 /** `extra` is passed on unchecked, as long as it holds flags that are the operator's to set, once. */

@@ -134,7 +134,7 @@ export function neighbours(drafts: Draft[]): [later: Draft, earlier: Draft][] {
 }
 
 /** One address with several SSH ports is several machines behind port forwarding. */
-function machineOf({ name, ssh }: HostSpec): string {
+export function machineOf({ name, ssh }: HostSpec): string {
   return name === 'localhost' ? name : `${addressOf(name)} ${ssh.port ?? 22}`;
 }
 

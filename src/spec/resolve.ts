@@ -9,9 +9,11 @@ import { checkNames } from './checks/names.js';
 import { checkNetwork } from './checks/network.js';
 import { checkMemberOptions } from './checks/options.js';
 import { checkPlacement } from './checks/placement.js';
+import { checkListening, checkLoopbackUsers } from './checks/reach.js';
 import { checkTls } from './checks/tls.js';
 import { checkVersion } from './checks/version.js';
 import { checkVolatile } from './checks/volatile.js';
+import { compactByDefault } from './compaction.js';
 import { draftGuests, type GuestDraft } from './guest.js';
 import { resolveKeys } from './keys.js';
 import { checkKubernetes } from './kubernetes/checks.js';
@@ -45,10 +47,12 @@ export function resolveSpec(input: FileInput, file: string, report: Report): Omi
   checkGuests(guests, drafts, version, report);
   checkExternal(drafts, guests, report);
   checkNetwork(drafts, report);
+  checkListening(drafts, report);
   checkDataDirs(name, drafts, report);
   checkVolatile(drafts, report);
   checkTls(drafts, report);
   checkMemberOptions(drafts, version, report);
+  compactByDefault(drafts, version, report);
 
   const members = drafts.map(({ spec }) => spec);
   const keys = resolveKeys(etcd.keys ?? {}, folder, report);
@@ -57,6 +61,9 @@ export function resolveSpec(input: FileInput, file: string, report: Report): Omi
   const nodes = input.kubernetes ? draftNodes(input, input.kubernetes, folder, report) : [];
   const kubernetes = input.kubernetes && resolveKubernetes(input.kubernetes, nodes, folder, report);
   if (kubernetes) checkKubernetes(kubernetes, nodes, { version, members: drafts }, report);
+  const controlPlanes = nodes.filter(({ spec }) => spec.role === 'control-plane');
+  const users = [...guests, ...controlPlanes].map(({ spec }) => spec);
+  checkLoopbackUsers(drafts, users, report);
 
   return {
     file,

@@ -24,6 +24,7 @@ const onAll = (script: string) => Promise.all(HOSTS.map(async (i) => (await lab.
 const thrice = (text: string) => HOSTS.map(() => text);
 const endpoints = (scheme: string, port: number) => HOSTS.map((i) => `${scheme}://${lab.address(i)}:${port}`);
 const RUN_BY = 'grep -qz QUORATE_STAMP /proc/$(pgrep -x etcd)/environ && echo quorate || echo old';
+const ALL_HISTORY = { 'auto-compaction-retention': 0 };
 const TRACES = 'pgrep -x etcd; ls -d /etc/quorate /var/lib/quorate /opt/quorate 2>/dev/null || true';
 
 /** What the takeover would change in the members' flags. */
@@ -61,11 +62,11 @@ test("salt-formula-etcd's cluster keeps its CA, and then moves to managed TLS an
       dataDir: '/var/lib/etcd/default',
       tls: { type: 'files', ca: '/var/lib/etcd/ca.pem' },
       extraUrls: { client: ['http://127.0.0.1:4001'] },
-      options: { 'heartbeat-interval': 250, 'election-timeout': 5000 },
+      options: { ...ALL_HISTORY, 'heartbeat-interval': 250, 'election-timeout': 5000 },
     },
   });
   expect(await changedFlags(cluster)).toEqual([]);
-  workspace.write({ ...file, etcd: { ...file.etcd, options: { 'election-timeout': 5000 } } });
+  workspace.write({ ...file, etcd: { ...file.etcd, options: { ...ALL_HISTORY, 'election-timeout': 5000 } } });
   expect(await changedFlags(cluster)).toEqual(thrice('-heartbeat-interval=250'));
   expect(JSON.stringify(file)).not.toContain('legacy-token');
   expect((await workspace.ok('status', '--json')).json.healthy).toBe(true);

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { formatStatus } from '../../src/cli/status-view.js';
 import { diagnose } from '../../src/doctor/diagnose.js';
 import { offsetOf } from '../../src/doctor/measure.js';
+import { valueIn } from '../../src/doctor/remarks.js';
 import type { Measurements } from '../../src/doctor/types.js';
 import { latencyOf, parseMetrics } from '../../src/etcd/metrics.js';
 import { targetsOf } from '../../src/monitoring/scrape.js';
@@ -34,7 +35,11 @@ function patient() {
     data: { clusterId: 'c', memberId: `${i}` },
     process: { pid: '1' } as object | undefined,
     healthy: true,
-    settings: { peer: side, client: { secure: false, tls: { mode: 'none' } }, options: {} },
+    settings: {
+      peer: side,
+      client: { secure: false, tls: { mode: 'none' } },
+      options: { 'auto-compaction-retention': '1h' },
+    },
     leaves: { '/pem': { notAfter: now + 700 * DAY, anchors: ['ca'] } },
     status: { clusterId: 'c', id: `${i}`, leader: '0', version: '3.5.16', dbSize: MIB, dbSizeInUse: MIB, alarms: [] },
     declared: { member, backups: { latest: (now - HOUR) as number | undefined, unshipped: false } },
@@ -78,7 +83,48 @@ function histogram(name: string, seconds: number, count: number) {
 }
 
 test('a sound cluster passes every check', () => {
-  expect(patient().diagnosis()).toMatchObject({ healthy: true, findings: [], passed: { length: 16 } });
+  expect(patient().diagnosis()).toMatchObject({ healthy: true, findings: [], passed: { length: 17 } });
+});
+
+describe('history that nothing compacts', () => {
+  function hoarding(lastCompactionAgo?: number) {
+    const sick = patient();
+    for (const { settings } of sick.facts.nodes) settings.options = { 'auto-compaction-retention': '0' };
+    if (lastCompactionAgo === undefined) return sick;
+    const last = parseMetrics(
+      `etcd_debugging_mvcc_db_compaction_last ${(sick.facts.now - lastCompactionAgo) / 1000}\n`,
+    );
+    for (const [name, samples] of sick.metrics)
+      sick.metrics.set(name, { value: [...(valueIn(samples) ?? []), ...last] });
+    return sick;
+  }
+
+  test('is a warning, unless a client has just compacted it', () => {
+    expect(hoarding(2 * HOUR).found()).toEqual(['warning compaction null']);
+    expect(hoarding(5 * MINUTE).found()).toEqual([]);
+  });
+
+  test('on an etcd that does not tell when it last compacted, is a warning if it never has', () => {
+    const { found, hashes } = hoarding();
+    expect(found()).toEqual([]);
+    for (const name of NAMES) hashes.set(name, { value: { hash: 1, revision: 9, compacted: -1 } });
+    expect(found()).toEqual(['warning compaction null']);
+  });
+
+  test('names the members under whose lead it grows', () => {
+    const { first, diagnosis } = hoarding(DAY);
+    first.settings.options = { 'auto-compaction-retention': '10m' };
+    expect(diagnosis().findings[0]?.message).toContain('while etcd02 or etcd03 leads');
+  });
+
+  test("is the API servers' concern, unless they are told not to compact", () => {
+    const { spec, found } = hoarding(DAY);
+    const apiServer: Record<string, string> = {};
+    Object.assign(spec, { kubernetes: { nodes: [], args: { apiServer } } });
+    expect(found()).not.toContain('warning compaction null');
+    apiServer['etcd-compaction-interval'] = '0s';
+    expect(found()).toContain('warning compaction null');
+  });
 });
 
 describe('what cannot be seen', () => {

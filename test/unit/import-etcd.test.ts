@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { CLUSTER, CONFIG, DOCKER_UNIT, environment, POD, SCRIPT, UNIT } from './import-samples.js';
-import { imported, refused } from './import-support.js';
+import { ALL_HISTORY, imported, refused } from './import-support.js';
 
 const MEMBERS = { a: '10.0.0.1', b: '10.0.0.2', c: '10.0.0.3' };
 
@@ -18,6 +18,8 @@ etcd:
   source: path # the binaries that the hosts have
   tls: none # after the takeover, \`managed\` moves to mutual TLS
   dataDir: /srv/etcd
+  options:
+    auto-compaction-retention: 0 # etcd keeps all history, as now; without this line it keeps an hour
   members:
     a: 10.0.0.1
     b: 10.0.0.2
@@ -48,6 +50,7 @@ etcd:
 
   test('take flags from DAEMON_ARGS', () => {
     expect(imported(environment('a', 'DAEMON_ARGS="--max-wals 9 --enable-pprof"')).etcd.options).toEqual({
+      ...ALL_HISTORY,
       'max-wals': 9,
       'enable-pprof': true,
     });
@@ -97,7 +100,12 @@ hint: Run the command again with --set hostname=VALUE --set ZONE=VALUE --set IP=
 describe('etcd.conf.yml', () => {
   test('gives options, addresses and TLS for each side', () => {
     const { etcd } = imported(CONFIG);
-    expect(etcd.options).toEqual({ 'snapshot-count': 5000, 'grpc-keepalive-timeout': '30s', 'log-outputs': 'stderr' });
+    expect(etcd.options).toEqual({
+      ...ALL_HISTORY,
+      'snapshot-count': 5000,
+      'grpc-keepalive-timeout': '30s',
+      'log-outputs': 'stderr',
+    });
     expect(etcd.members.b).toEqual({
       host: 'b.example',
       tls: {
@@ -156,7 +164,7 @@ ExecStart=/usr/bin/etcd $DAEMON_ARGS
       dataDir: '/srv/etcd',
       service: 'store',
       user: 'store',
-      options: { 'enable-pprof': true },
+      options: { ...ALL_HISTORY, 'enable-pprof': true },
       members: MEMBERS,
     });
     expect(remarks[0]).toBe("store.service:6: Quorate writes a unit of its own, without this one's Type");
@@ -186,7 +194,7 @@ ExecStart=/usr/bin/etcd $DAEMON_ARGS
       '[Service]\nNice=\nExecStart=\nExecStart=/usr/bin/etcd --name a --initial-cluster ${PEERS}\nWorkingDirectory=/srv\n';
     const { etcd } = imported({ 'etcd.service': UNIT, 'etcd.service.d/new.conf': dropIn });
     expect(etcd.runtime.directives).toEqual({ LimitNOFILE: '1048576' });
-    expect([etcd.source, etcd.options, etcd.members.a.dataDir]).toEqual(['path', undefined, '/srv/a.etcd']);
+    expect([etcd.source, etcd.options, etcd.members.a.dataDir]).toEqual(['path', ALL_HISTORY, '/srv/a.etcd']);
   });
 
   test('are followed into a shell', () => {
@@ -236,7 +244,7 @@ describe('containers', () => {
       dataDir: '/srv/etcd/a',
       service: 'store',
       user: 'root',
-      options: { 'snapshot-count': 5000 },
+      options: { ...ALL_HISTORY, 'snapshot-count': 5000 },
       members: { a: '10.0.0.1' },
     });
     expect(remarks).toContain('input:5: "--memory" of docker run is dropped');

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { CATALOG, CLUSTER, LAYER, PROFILE, PROFILE_LAYER } from './import-samples.js';
-import { imported, refused } from './import-support.js';
+import { ALL_HISTORY, imported, refused } from './import-support.js';
 
 const MEMBERS = { a: '10.0.0.1', b: '10.0.0.2', c: '10.0.0.3' };
 const declared = (parameters: string, before = '') => `${before}class { 'etcd':\n${parameters}\n}\n`;
@@ -17,7 +17,7 @@ describe('manifests', () => {
         advertise: ['http://localhost:4001'],
       },
       dataDir: '/var/lib/etcd/default.etcd',
-      options: { 'snapshot-count': 10000, 'enable-v2': true },
+      options: { ...ALL_HISTORY, 'snapshot-count': 10000, 'enable-v2': true },
       members: { default: 'localhost' },
     });
   });
@@ -51,7 +51,7 @@ hint: Run the command again with --set hostname=VALUE --set networking.ip=VALUE`
       tls: 'none',
       listen: { client: ['0.0.0.0'] },
       dataDir: '/srv/etcd',
-      options: { 'snapshot-count': 5000, 'max-wals': 9, 'enable-v2': true },
+      options: { ...ALL_HISTORY, 'snapshot-count': 5000, 'max-wals': 9, 'enable-v2': true },
       members: MEMBERS,
       keys: {
         '/app/network': { value: '{ "Network": "10.1.0.0/16" }', api: 'v2' },

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { MASTER, MEMBERS, POOL, server, service } from './import-salt-fixtures.js';
-import { imported, refused } from './import-support.js';
+import { ALL_HISTORY, imported, refused } from './import-support.js';
 
 const NEW = 'kubernetes.version=1.34.3';
 
@@ -12,7 +12,7 @@ describe('salt-formula-etcd', () => {
       tls: 'none',
       clientPort: 4001,
       dataDir: '/var/lib/etcd/default',
-      options: { 'heartbeat-interval': 250, 'election-timeout': 5000 },
+      options: { ...ALL_HISTORY, 'heartbeat-interval': 250, 'election-timeout': 5000 },
       members: MEMBERS,
     });
   });
@@ -136,6 +136,7 @@ describe('etcd-formula', () => {
   test('one pillar for each host gives one cluster', () => {
     const { etcd, remarks } = imported({ a: service(1), b: service(2), c: service(3) });
     expect(etcd).toEqual({
+      options: ALL_HISTORY,
       version: '3.4.23',
       existing: true,
       tls: 'none',
@@ -179,7 +180,7 @@ etcdctl: { username: 'root:hunter2' }`;
       group: 'etcd',
       service: 'store',
     });
-    expect(etcd.options).toEqual({ 'snapshot-count': 5000, 'enable-v2': true });
+    expect(etcd.options).toEqual({ ...ALL_HISTORY, 'snapshot-count': 5000, 'enable-v2': true });
     expect(remarks).toContainEqual(expect.stringContaining('input:13: force-new-cluster is dropped'));
     expect(text + remarks).not.toContain('hunter2');
   });
@@ -206,7 +207,7 @@ docker:
       service: 'etcd-docker-svc',
       dataDir: '/mnt/disk/etcd',
     });
-    expect(etcd.options).toEqual({ 'max-wals': 9, 'max-snapshots': 7 });
+    expect(etcd.options).toEqual({ ...ALL_HISTORY, 'max-wals': 9, 'max-snapshots': 7 });
     expect(text).not.toContain('hunter2');
   });
 

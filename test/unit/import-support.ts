@@ -4,6 +4,9 @@ import { InputFile } from '../../src/import/input.js';
 import { Outside } from '../../src/import/outside.js';
 import { ImportError, located } from '../../src/import/remarks.js';
 
+/** What a source that never compacts is written as. */
+export const ALL_HISTORY = { 'auto-compaction-retention': 0 };
+
 /** Texts by file name, or one text. */
 export type Files = Record<string, string> | string;
 

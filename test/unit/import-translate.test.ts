@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { CLUSTER, environment } from './import-samples.js';
-import { imported, refused } from './import-support.js';
+import { ALL_HISTORY, imported, refused } from './import-support.js';
 
 /** A member that is alone, with these variables after its own. */
 const alone = (...lines: string[]) =>
@@ -22,7 +22,7 @@ describe('several files', () => {
       a: environment('a'),
       b: environment('b', 'ETCD_MAX_WALS=7'),
     });
-    expect(etcd.options).toEqual({ cors: '*' });
+    expect(etcd.options).toEqual({ ...ALL_HISTORY, cors: '*' });
     expect(etcd.members.b).toEqual({ host: '10.0.0.2', options: { 'max-wals': 7 } });
   });
 
@@ -72,8 +72,28 @@ describe('members', () => {
   });
 
   test('on several hosts that serve loopback alone go on doing so', () => {
-    const { etcd } = imported(environment('a', 'ETCD_LISTEN_CLIENT_URLS=\nETCD_ADVERTISE_CLIENT_URLS='));
-    expect([etcd.listen, etcd.members.a]).toEqual([{ client: ['127.0.0.1'] }, '10.0.0.1']);
+    const { spec } = imported(environment('a', 'ETCD_LISTEN_CLIENT_URLS=\nETCD_ADVERTISE_CLIENT_URLS='));
+    for (const { client } of spec.etcd.members)
+      expect(client).toMatchObject({ address: 'localhost', listen: ['127.0.0.1'] });
+  });
+
+  test('that advertise loopback, and listen on more, are known by their peer address', () => {
+    const urls = 'ETCD_LISTEN_CLIENT_URLS=http://0.0.0.0:2379\nETCD_ADVERTISE_CLIENT_URLS=http://localhost:2379';
+    const { etcd } = imported(environment('a', urls));
+    expect([etcd.listen, etcd.members.a]).toEqual([{ client: ['0.0.0.0'] }, '10.0.0.1']);
+  });
+
+  test('that advertise more than they listen on keep both', () => {
+    const { spec, remarks } = imported(environment('a', 'ETCD_LISTEN_CLIENT_URLS=http://127.0.0.1:2379'));
+    expect(spec.etcd.members.map(({ client }) => [client.listen, client.alsoAdvertise])).toEqual(
+      [1, 2, 3].map((i) => [['127.0.0.1'], [`http://10.0.0.${i}:2379`]]),
+    );
+    expect(remarks).toContainEqual(expect.stringContaining('is advertised, but etcd listens on 127.0.0.1 only'));
+  });
+
+  test('that shut their peers out keep their peer URL, and listen on it', () => {
+    const { spec } = imported(environment('a', 'ETCD_LISTEN_PEER_URLS=http://127.0.0.1:2380'));
+    expect(spec.etcd.members[0]?.peer).toMatchObject({ address: '10.0.0.1', listen: ['10.0.0.1', '127.0.0.1'] });
   });
 
   test('that joined say that others are missing', () => {
@@ -169,6 +189,7 @@ describe('options', () => {
       'MAX_WALS=010',
     );
     expect(imported(text, 'etcd.version=3.2.21').etcd.options).toEqual({
+      ...ALL_HISTORY,
       debug: true,
       'snapshot-count': 10000,
       'max-wals': 8,
@@ -176,7 +197,27 @@ describe('options', () => {
     expect(imported(text, 'etcd.version=v3.6.0')).toMatchObject({
       remarks: ['input:11: enable-v2 is dropped: etcd 3.6.0 does not have it'],
     });
-    expect(imported(text, 'etcd.version=v3.6.0').etcd.options).toEqual({ 'log-level': 'debug', 'max-wals': 8 });
+    expect(imported(text, 'etcd.version=v3.6.0').etcd.options).toEqual({
+      ...ALL_HISTORY,
+      'log-level': 'debug',
+      'max-wals': 8,
+    });
+  });
+
+  test.each([
+    [[], '0'],
+    [['AUTO_COMPACTION_RETENTION=0'], '0'],
+    [['AUTO_COMPACTION_RETENTION=72'], '72'],
+    [['AUTO_COMPACTION_MODE=revision'], '0'],
+    [['AUTO_COMPACTION_MODE=revision', 'AUTO_COMPACTION_RETENTION=1000'], '1000'],
+  ])('keep the history that %j keeps', (lines, retention) => {
+    expect(imported(alone(...lines)).spec.etcd.members[0]?.options['auto-compaction-retention']).toBe(retention);
+  });
+
+  test('that the file finds unworkable are kept, unchecked', () => {
+    const { etcd, remarks } = imported(alone('HEARTBEAT_INTERVAL=5'));
+    expect([etcd.options, etcd.extraOptions]).toEqual([ALL_HISTORY, { 'heartbeat-interval': 5 }]);
+    expect(remarks).toContainEqual(expect.stringContaining('heartbeat-interval must be at least 10ms'));
   });
 
   test('that etcd would refuse are refused with their line', () => {

@@ -49,6 +49,27 @@ test.each<[Record<string, string>, string | undefined, RegExp]>([
   [{ 'tls-min-version': 'TLS1.3' }, '3.5.7', /needs etcd 3.5.8/],
   [{ logger: 'capnslog' }, '3.5.0', /removed in etcd 3.5/],
 
+  [{ 'max-request-bytes': '10' }, undefined, /at least 1KiB, or ordinary writes are rejected/],
+  [{ 'max-request-bytes': '0' }, undefined, /at least 1KiB/],
+  [{ 'max-request-bytes': '9223372036854775807' }, undefined, /at most 1TiB/],
+  [{ 'max-txn-ops': '0' }, undefined, /every transaction/],
+  [{ 'max-concurrent-streams': '1' }, undefined, /at least 16/],
+  [{ 'quota-backend-bytes': '8' }, undefined, /at least 1MiB/],
+  [{ 'quota-backend-bytes': '128TiB' }, undefined, /at most 1TiB/],
+  [{ 'heartbeat-interval': '1' }, undefined, /at least 10ms/],
+  [{ 'heartbeat-interval': '10', 'election-timeout': '50' }, undefined, /unseats the leader/],
+  [{ 'backend-batch-interval': '999us' }, undefined, /at least 1ms/],
+  [{ 'backend-batch-interval': '1m0.5s' }, undefined, /at most 1m/],
+  [{ 'auto-compaction-retention': '1ms' }, undefined, /at least 1s/],
+  [{ 'auto-compaction-retention': '2562048' }, undefined, /at most 876000h/],
+  [{ 'experimental-compaction-sleep-interval': '1h' }, undefined, /at most 1m/],
+  [{ 'experimental-corrupt-check-time': '1ns' }, undefined, /at least 1s/],
+  [{ 'compact-hash-check-time': '1ms' }, undefined, /at least 1s/],
+  [{ 'downgrade-check-time': '1ms' }, undefined, /at least 1s/],
+  [{ 'grpc-keepalive-timeout': '1ms' }, undefined, /at least 100ms/],
+  [{ 'bcrypt-cost': '31' }, undefined, /at most 15/],
+  [{ 'auth-token-ttl': '9223372036854775807' }, undefined, /at most 2147483648/],
+
   [{ 'heartbeat-interval': '201' }, undefined, /1000 ms by default/],
   [{ 'election-timeout': '499' }, undefined, /100 ms by default/],
   [{ 'election-timeout': 'soon', 'heartbeat-interval': '500' }, undefined, /whole number of milliseconds/],
@@ -57,6 +78,20 @@ test.each<[Record<string, string>, string | undefined, RegExp]>([
   [{ 'feature-gates': 'CompactHashCheck=true', 'experimental-compact-hash-check-enabled': 'true' }, '3.6.0', /both/],
 ])('%j on %s', (options, version, complaint) => {
   expect(complaints(options, version)).toEqual([expect.stringMatching(complaint)]);
+});
+
+test.each<Record<string, string>>([
+  {
+    'quota-backend-bytes': '0',
+    'max-concurrent-streams': '0',
+    'auto-compaction-retention': '0',
+    'corrupt-check-time': '0s',
+  },
+  { 'quota-backend-bytes': '-1', 'auto-compaction-mode': 'revision', 'auto-compaction-retention': '5000000' },
+  { 'quota-backend-bytes': '1MiB', 'max-request-bytes': '1KiB', 'max-txn-ops': '1', 'max-concurrent-streams': '16' },
+  { 'heartbeat-interval': '10', 'election-timeout': '100', 'auto-compaction-retention': '1s', 'bcrypt-cost': '15' },
+])('%j is workable', (options) => {
+  expect(complaints(options, undefined)).toEqual([]);
 });
 
 test('without a version, an option of any version passes', () => {

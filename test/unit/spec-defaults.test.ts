@@ -27,7 +27,7 @@ test('the shortest file gets every default', () => {
           service: 'etcd',
           user: 'etcd',
           source: { type: 'release' },
-          options: {},
+          options: { 'auto-compaction-retention': '1h' },
           extraOptions: {},
           state: 'running',
         },
@@ -54,7 +54,7 @@ test('on a member, maps merge, sans add up and kinds replace', () => {
   const [member] = membersOf(fileWith({ ...shared, members: { a } }, { ssh: { user: 'ops', port: 22, sudo: false } }));
   expect(member?.host.ssh).toEqual({ user: 'ops', port: 2222, sudo: false });
   expect(member?.sans).toEqual(['one.example', '*.two.example']);
-  expect(member?.options).toEqual({ 'max-wals': '3', 'log-level': 'debug' });
+  expect(member?.options).toEqual({ 'auto-compaction-retention': '1h', 'max-wals': '3', 'log-level': 'debug' });
   expect(member?.extraOptions).toEqual({ x: '1', y: 'a,b' });
   expect(member?.runtime).toEqual({ type: 'systemd', env: {}, after: [], directives: {} });
 });
@@ -146,7 +146,6 @@ test.each([
   [{ members: { a: 'a', b: 'b' } }, /2 members survive no more failures than 1/],
   [{ version: '3.10.0' }, /3\.10\.0 is newer/],
   [{ version: '3.5.1' }, /can corrupt/],
-  [{ listen: { peer: 'localhost' }, members: { a: 'a', b: 'b', c: 'c' } }, /loopback only/],
 ])('%j passes with a warning', (etcd, message) => {
   expect(parseSpec(fileWith(etcd), FILE).warnings[0]?.message).toMatch(message);
 });

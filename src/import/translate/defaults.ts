@@ -12,7 +12,6 @@ const CONSTANT = new Map(
     'quota-backend-bytes': '0',
     'backend-batch-limit': '0',
     'auto-compaction-mode': 'periodic',
-    'auto-compaction-retention': '0',
     'max-txn-ops': '128',
     'max-request-bytes': '1572864',
     'grpc-keepalive-min-time': '5s',

@@ -1,5 +1,6 @@
 import { checkOptions, findOption, hasOption, normaliseOptions } from '../../etcd/options.js';
 import { ownerOf } from '../../etcd/options-owned.js';
+import { checkWorkable } from '../../etcd/options-workable.js';
 import { atLeast } from '../../etcd/version.js';
 import { readSwitch } from '../flags.js';
 import type { DataMap, Remark } from '../model.js';
@@ -17,7 +18,7 @@ const DROPPED: [flags: RegExp, reason: string][] = [
   [/^config-file$/, 'Quorate passes flags'],
 ];
 
-/** `options`, and `extraOptions` for an etcd newer than the table. */
+/** `options`, and `extraOptions` for an etcd newer than the table and for values that `options` refuses as unworkable. */
 export function optionsOf(process: Process, version: string | undefined, remarks: Remark[]): DataMap {
   const options: Record<string, string> = {};
   const extraOptions = new Map<string, string>();
@@ -43,6 +44,14 @@ export function optionsOf(process: Process, version: string | undefined, remarks
         options[successor] =
           successor === 'feature-gates' ? [options[successor] ?? [], newValue].flat().join() : newValue;
     }
+  }
+  // Left out, it would mean an hour, and the takeover would drop all older history.
+  options['auto-compaction-retention'] ??= '0';
+  for (const { option, message } of checkWorkable(options)) {
+    const hint = 'Correct it after the takeover, and move it under `options`.';
+    remarks.push(warning(placeOf(process, option), `${message}: it is kept as it is, under extraOptions`, hint));
+    extraOptions.set(option, options[option] ?? '');
+    delete options[option];
   }
   for (const { option, message, hint } of checkOptions(options, version)) {
     const place = placeOf(process, option);

@@ -1,6 +1,7 @@
 import { same } from '../../data.js';
 import { urlOf } from '../../etcd/settings.js';
-import { isLoopback, isWildcard, type Url } from '../../spec/address.js';
+import { bindable, isLoopback, isWildcard, type Url } from '../../spec/address.js';
+import { listensOnAdvertised } from '../../spec/checks/reach.js';
 import type { SideName } from '../../spec/types.js';
 import { quoted } from '../../spec/words.js';
 import type { Place, Remark } from '../model.js';
@@ -42,12 +43,41 @@ export function sidesOf(member: Member, isAlone: boolean, { outside, remarks }: 
     const message = `without listen-client-urls etcd serves localhost alone; it will also serve ${urlOf(client)}`;
     remarks.push(warning(placeOf(process, CLIENT_URLS), message, 'Set `listen` if it should not.'));
   }
-  if (isAlone || !isLoopback(client.address) || isLoopback(peer.address)) return { peer, client };
-  const message =
-    "clients are told each member's peer address in place of loopback, since members need URLs of their own";
-  remarks.push(warning(placeOf(process, CLIENT_URLS), message));
-  const listen = client.listen ?? [client.address === 'localhost' ? '127.0.0.1' : client.address];
-  return { peer, client: { ...client, address: peer.address, listen } };
+  if (isAlone) return { peer, client: reachable(client, 'client', member, remarks) };
+  const open = { ...client, address: peer.address };
+  const isOpen = isLoopback(client.address) && !isLoopback(peer.address) && open.listen && isCovered(open);
+  if (isOpen) {
+    const message = "clients are told each member's peer address in place of loopback, since it serves them there too";
+    remarks.push(warning(placeOf(process, CLIENT_URLS), message));
+  }
+  return {
+    peer: reachable(peer, 'peer', member, remarks),
+    client: isOpen ? open : reachable(client, 'client', member, remarks),
+  };
+}
+
+function isCovered({ address, port, listen, extra }: Side): boolean {
+  return !listen || listensOnAdvertised({ address, port, listen, alsoListen: extra });
+}
+
+/** The file refuses an advertised address that is not listened on, so such a side is written another way. */
+function reachable(side: Side, name: SideName, { process }: Member, remarks: Remark[]): Side {
+  const { listen, further } = side;
+  if (!listen || isCovered(side)) return side;
+  const say = (outcome: string): void => {
+    const message = `${urlOf(side)} is advertised, but etcd listens on ${listen.join(' and ')} only: ${outcome}`;
+    remarks.push(warning(placeOf(process, `listen-${name}-urls`), message));
+  };
+  // A peer URL is the member's identity, so there it is the listener that gives way.
+  if (name === 'peer') {
+    say('it will listen there too');
+    const own = bindable(side.address);
+    return { ...side, listen: isWildcard(own) ? [own] : [own, ...listen] };
+  }
+  const address = listen[0] ?? side.address;
+  say(`the client address is ${address}, and that URL is kept under extraUrls`);
+  const moved = { ...side, address };
+  return { ...moved, further: [urlOf(side), ...further.filter((url) => url !== urlOf(moved))] };
 }
 
 /** Those that the member and the initial cluster agree on come first. */

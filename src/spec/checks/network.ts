@@ -54,20 +54,18 @@ function isDialable(side: Side, spread: boolean, report: Report): boolean {
     report.error(addressOrigin(side), message, "Set the member's `address` to one that they can.");
     return false;
   }
-  if (name === 'peer' && spread && draft.spec.peer.listen.every(isLoopback)) {
-    const message = `${draft.spec.name} listens for peers on loopback only, while members run on other hosts`;
-    report.warning(
-      [...draft.origin('listen'), 'peer'],
-      message,
-      'Unless something forwards the port, add its address.',
-    );
-  }
   return true;
 }
 
 function isDistinct(side: Side, all: Side[], report: Report): boolean {
   const { draft, name, address, port } = side;
-  const first = all.find((other) => other.address === address && other.port === port);
+  // Each host has a loopback of its own.
+  const first = all.find(
+    (other) =>
+      other.address === address &&
+      other.port === port &&
+      (!isLoopback(address) || other.draft.machine === draft.machine),
+  );
   if (!first || first === side) return true;
   if (first.draft === draft) {
     const origin = draft.origin('clientPort' in draft.own || 'clientPort' in draft.shared ? 'clientPort' : 'peerPort');

@@ -46,6 +46,7 @@ export function checkKubernetes(
   checkNodes(spec, nodes, report);
   checkRanges(spec, nodes, etcd.members, report);
   for (const member of etcd.members) checkMember(spec, member, report);
+  for (const member of etcd.members) checkRequestSize(member, report);
   for (const [place, owned] of Object.entries(OWNED)) {
     for (const base of [at(), ...nodes.map(({ path }) => path)])
       checkOwned([...base, ...place.split('.')], owned, report);
@@ -61,6 +62,13 @@ export function checkKubernetes(
   const { mode = 'iptables' } = spec.kubeProxy;
   if (!['iptables', 'ipvs', 'nftables'].includes(String(mode)))
     report.error(at('kubeProxy', 'mode'), 'kube-proxy has no such mode', 'Write iptables, nftables or ipvs.');
+}
+
+/** A ConfigMap or a Secret may hold a mebibyte. */
+function checkRequestSize({ spec, optionOrigin }: Draft, report: Report): void {
+  if (!(Number(spec.options['max-request-bytes']) < 1024 ** 2)) return;
+  const message = 'max-request-bytes must be at least 1MiB, or Kubernetes cannot store its larger objects';
+  report.error(optionOrigin('max-request-bytes'), message, 'Raise it, or remove it for the default.');
 }
 
 function checkVersion({ version }: KubernetesSpec, etcd: string | undefined, report: Report): void {

@@ -53,7 +53,11 @@ const settings = {
   sans: optional(sans, 'Further names and addresses for the certificates.'),
   listen: optional(listen, 'The IP addresses that etcd binds.'),
   extraUrls: optional(extraUrls, 'URLs with another port or scheme, which older clients still use.'),
-  options: optional(options, "etcd's options by flag name, checked against the version."),
+  options: optional(
+    options,
+    "etcd's options by flag name, checked against the version.",
+    '`auto-compaction-retention: 1h`',
+  ),
   extraOptions: optional(extraOptions, 'Flags passed on unchecked, for an etcd newer than Quorate knows.'),
 };
 
