@@ -8,6 +8,7 @@ import { KubeObserver } from '../kubernetes/observe/observer.js';
 import { orderOf } from '../observe/declared.js';
 import type { Facts, Node } from '../observe/facts.js';
 import { Observer } from '../observe/observer.js';
+import { readSealKey } from '../observe/seal.js';
 import { StoreObserver } from '../observe/store.js';
 import { Vault } from '../observe/vault.js';
 import { Keyring } from '../pki/keyring.js';
@@ -59,7 +60,12 @@ export class RealWorld implements World {
 
   async includeStore(facts: Facts): Promise<Facts> {
     await this.vault.fill(this.spec);
-    this.store = new StoreObserver(this.spec, this.vault, (node, seen) => this.endpoint(node, seen));
+    this.store = new StoreObserver(
+      this.spec,
+      this.vault,
+      (node, seen) => this.endpoint(node, seen),
+      (seen) => readSealKey(seen, this.keyring, this.hosts),
+    );
     return { ...facts, store: await this.store.observe(facts) };
   }
 
@@ -117,7 +123,7 @@ export class RealWorld implements World {
     return sleep(ms);
   }
 
-  private endpoint(node: Node, facts: Facts): Promise<Endpoint> {
+  endpoint(node: Node, facts: Facts): Promise<Endpoint> {
     return this.observer.endpoint(node, machineOf(facts, node), settingsIn(node));
   }
 }

@@ -30,9 +30,7 @@ export function signerFor(spec: Spec, facts: Facts, days: number): string {
     throw refusal('not-managed', 'the members accept no CA whose key Quorate has', hint);
   }
   const end = facts.pki.expiry[signer] ?? Number.POSITIVE_INFINITY;
-  if (end < facts.now) {
-    throw refusal('ca-expired', `the CA expired on ${dateOf(end)}`, 'Run `quorate certs rotate --ca` first.');
-  }
+  checkUnexpired(facts, signer);
   if (end < facts.now + days * DAY) warn([`The certificate ends with its CA, on ${dateOf(end)}.`]);
   if (signer === facts.pki.stored?.retiring) {
     warn([
@@ -40,4 +38,10 @@ export function signerFor(spec: Spec, facts: Facts, days: number): string {
     ]);
   }
   return signer;
+}
+
+export function checkUnexpired({ pki, now }: Facts, signer: string): void {
+  const end = pki.expiry[signer] ?? now;
+  if (end >= now) return;
+  throw refusal('ca-expired', `the CA expired on ${dateOf(end)}`, 'Run `quorate certs rotate --ca` first.');
 }

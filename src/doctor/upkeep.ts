@@ -31,7 +31,8 @@ export function* certificates(evidence: Evidence): Iterable<Remark> {
       const advice = ours(id) && id !== supplied ? 'Run `quorate certs rotate --ca`.' : `Replace it, ${THEN_APPLY}`;
       const relied = all.some((leaf) => leaf.issuer === id);
       yield* judge(null, `the CA ${id}`, end, advice, relied);
-    } else {
+    } else if (!(ours(issuer) && end === facts.pki.expiry[issuer ?? ''])) {
+      // One that ends with its CA cannot be renewed, and the CA's own finding says what to do.
       yield* judge(member, `its ${use} certificate`, end, ours(issuer) ? RENEW : `Replace its files, ${THEN_APPLY}`);
     }
   }

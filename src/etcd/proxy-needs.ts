@@ -6,6 +6,12 @@ import { atLeast } from './version.js';
 /** Checks on clients that only the members can make. A proxy that ends TLS itself would let in whom they refuse. */
 const CLIENT_CHECKS = ['client-crl-file', 'client-cert-allowed-hostname'];
 
+/** It answers serializable reads from its cache without asking the cluster: server/proxy/grpcproxy/kv.go. */
+export const GRPC_WITH_AUTH: NoOffer = {
+  problem: "its cache would serve one user's reads to another",
+  hint: 'Give it `mode: gateway`, which leaves every check to the members.',
+};
+
 export function whyNotThisProxy(mode: ProxyMode, members: MemberSpec[], version?: string): NoOffer | undefined {
   if (mode === 'gateway') return undefined;
   const check = CLIENT_CHECKS.find((name) => members.some((member) => name in optionsOf(member)));

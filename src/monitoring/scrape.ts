@@ -1,5 +1,5 @@
 import { groupBy } from '../data.js';
-import { metricsListeners } from '../etcd/metrics.js';
+import { type MetricsListener, metricsListeners } from '../etcd/metrics.js';
 import { optionsOf } from '../etcd/options-in-force.js';
 import type { Facts } from '../observe/facts.js';
 import { hostPort, isLoopback, isWildcard } from '../spec/address.js';
@@ -31,15 +31,21 @@ export function selectorOf({ name }: Spec): string {
 export function targetsOf(spec: Spec, facts: Facts): Target[] {
   return spec.etcd.members.map((member) => {
     const { address, port, tls, options } = servingOf(member, facts);
-    const own = [
-      ...metricsListeners(options, 'listen-metrics-urls'),
-      ...metricsListeners(options, 'listen-client-http-urls'),
-    ].find((listener) => !isLoopback(listener.address) || isLoopback(address));
+    const own = ownListener(options, address);
     if (!own) return { member: member.name, address: hostPort(address, port), tls };
     const host = isWildcard(own.address) ? address : own.address;
     const serverName = own.secure && host !== address ? address : undefined;
     return { member: member.name, address: hostPort(host, own.port), tls: own.secure ? tls : 'none', serverName };
   });
+}
+
+/** Where a member with this address serves metrics apart from its client port. A plain one needs no certificate. */
+export function ownListener(options: Record<string, string>, address: string): MetricsListener | undefined {
+  const reachable = [
+    ...metricsListeners(options, 'listen-metrics-urls'),
+    ...metricsListeners(options, 'listen-client-http-urls'),
+  ].filter((listener) => !isLoopback(listener.address) || isLoopback(address));
+  return reachable.find(({ secure }) => !secure) ?? reachable[0];
 }
 
 type Serving = Pick<Target, 'address' | 'tls'> & { port: number; options: Record<string, string> };

@@ -1,5 +1,5 @@
 import type { Permission } from '../etcd/permissions.js';
-import type { KeySpec } from '../spec/types.js';
+import type { AuthSpec, KeySpec, UserSpec } from '../spec/types.js';
 
 /** How the cluster's keys and auth compare with the file. Only what the file names is looked at. */
 export interface Store {
@@ -12,6 +12,8 @@ export interface Store {
   /** Those that exist, of the roles and users that the file names, and root. */
   roles: Role[];
   users: User[];
+  /** Stand for the values from `file` and `env`, and for the passwords, that this command's plan is to write. */
+  seals?: { values?: string; passwords?: string };
 }
 
 export interface Drift extends KeySpec {
@@ -19,8 +21,6 @@ export interface Drift extends KeySpec {
   revision: number;
   /** Its revision at this command's first look, from which the plan is made. Unset if that look could not tell. */
   planned?: number;
-  /** The stored value, cut short and escaped. Only where the file's own value is there for all to read. */
-  old?: string;
   directory?: boolean;
 }
 
@@ -36,11 +36,18 @@ export interface User {
   hasPassword?: boolean;
 }
 
+/** A password that cannot be checked is taken to be right, until it is about to matter. */
+export function lacksPassword({ name, password }: UserSpec, auth: AuthSpec, { users, enabled }: Store): boolean {
+  const user = users.find((own) => own.name === name);
+  const enabling = auth.enabled === true && !enabled;
+  return password !== undefined && !(user && (user.hasPassword ?? !enabling));
+}
+
 const EXCERPT_BYTES = 60;
 
-export function excerptOf(value: Uint8Array | string): string {
-  const bytes = typeof value === 'string' ? Buffer.from(value) : value;
-  const start = JSON.stringify(Buffer.from(bytes.subarray(0, EXCERPT_BYTES)).toString());
+export function excerptOf(text: string): string {
+  const bytes = Buffer.from(text);
+  const start = JSON.stringify(bytes.subarray(0, EXCERPT_BYTES).toString());
   const escaped = start.replace(/[\p{Cc}\p{Cf}]/gu, (odd) => `\\u{${odd.codePointAt(0)?.toString(16)}}`);
   return bytes.length > EXCERPT_BYTES ? `${escaped}… (${bytes.length} bytes)` : escaped;
 }

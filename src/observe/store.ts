@@ -9,7 +9,8 @@ import { ADMIN_NAME } from '../pki/policy.js';
 import type { KeySpec, Spec } from '../spec/types.js';
 import { SECOND } from '../time.js';
 import type { Facts, Node } from './facts.js';
-import { type Drift, excerptOf, type Store } from './store-facts.js';
+import { type Secret, sealOf } from './seal.js';
+import { type Drift, lacksPassword, type Store } from './store-facts.js';
 import type { Vault } from './vault.js';
 
 /** Longer than etcd's own time-out for a proposal, which even a look at a user is. */
@@ -19,7 +20,7 @@ const MEMBERS_TRIED = 2;
 const CALLS_AT_ONCE = 8;
 const NOTHING = { drift: [], roles: [], users: [] };
 
-type Reading = Pick<Drift, 'revision' | 'old' | 'directory'> & { fits: boolean };
+type Reading = Pick<Drift, 'revision' | 'directory'> & { fits: boolean };
 
 /** Whether a stored key is as the file wants it. */
 export function fits({ ifMissing }: KeySpec, wanted: Buffer | undefined, stored: Stored): boolean {
@@ -34,11 +35,13 @@ export class StoreObserver {
   private readonly readings = new Map<string, Reading>();
   private planned: Map<string, number> | undefined;
   private enabled: boolean | undefined;
+  private seals: Store['seals'];
 
   constructor(
     private readonly spec: Spec,
     private readonly vault: Vault,
     private readonly endpoint: (node: Node, facts: Facts) => Promise<Endpoint>,
+    private readonly sealKey: (facts: Facts) => Promise<string>,
   ) {
     this.keys = new Map(spec.etcd.keys?.map((key) => [key.key, key]));
   }
@@ -49,10 +52,28 @@ export class StoreObserver {
     const drift = [...this.keys.values()].flatMap((key): Drift[] => {
       const reading = this.readings.get(key.key);
       if (found.unknown || !reading || reading.fits) return [];
-      const { revision, old, directory } = reading;
-      return [{ ...key, revision, old, directory, planned: this.planned?.get(key.key) }];
+      const { revision, directory } = reading;
+      return [{ ...key, revision, directory, planned: this.planned?.get(key.key) }];
     });
-    return { ...found, enabled: this.enabled, drift };
+    const store = { ...found, enabled: this.enabled, drift };
+    // Once, since the secrets are read once, and the run may itself make or replace the key.
+    this.seals ??= await this.seal(store, facts);
+    return { ...store, seals: this.seals };
+  }
+
+  private async seal(store: Store, facts: Facts): Promise<Store['seals']> {
+    const { auth } = this.spec.etcd;
+    const keys = store.drift.filter(({ source }) => source && !('value' in source)).map(({ key }) => key);
+    const users = auth && !store.unknown ? auth.users.filter((user) => lacksPassword(user, auth, store)) : [];
+    if (keys.length + users.length === 0) return {};
+    const sealKey = `${this.spec.name} ${await this.sealKey(facts)}`;
+    const over = (secrets: Secret[]): Promise<string> | undefined =>
+      secrets.length > 0 ? sealOf(secrets, sealKey) : undefined;
+    const [values, passwords] = await Promise.all([
+      over(keys.map((name) => ({ name, bytes: this.vault.value(name) }))),
+      over(users.map(({ name }) => ({ name, bytes: this.vault.password(name) }))),
+    ]);
+    return { values, passwords };
   }
 
   private async look(facts: Facts): Promise<Store> {
@@ -117,10 +138,8 @@ export class StoreObserver {
   private readonly note = (key: string, stored: Stored): void => {
     const spec = this.keys.get(key);
     if (!spec) return;
-    const { revision, value, directory } = stored;
-    const same = fits(spec, this.vault.value(key), stored);
-    const shown = !same && revision > 0 && value && spec.source && 'value' in spec.source;
-    this.readings.set(key, { revision, directory, fits: same, old: shown ? excerptOf(value) : undefined });
+    const { revision, directory } = stored;
+    this.readings.set(key, { revision, directory, fits: fits(spec, this.vault.value(key), stored) });
   };
 
   private async readAccounts(auth: AuthClient): Promise<Store> {

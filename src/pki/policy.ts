@@ -3,6 +3,9 @@ import { DAY } from '../time.js';
 export const CA_LIFETIME = 20 * 365 * DAY;
 export const LEAF_LIFETIME = 2 * 365 * DAY;
 
+/** Of the administrator's certificate that `env` leaves on the operator's machine. */
+export const OPERATOR_LIFETIME = DAY / 2;
+
 /** `apply` renews a certificate that has less than this left, and plans warn of those that it cannot renew. */
 export const RENEWAL_WINDOW = 90 * DAY;
 

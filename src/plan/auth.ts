@@ -1,15 +1,20 @@
-import { listed, same, union } from '../data.js';
+import { same, union } from '../data.js';
 import { refusal } from '../errors.js';
 import { type Permission, permissionsOf, spell } from '../etcd/permissions.js';
+import { GRPC_WITH_AUTH } from '../etcd/proxy-needs.js';
 import { servesV2 } from '../etcd/store-limits.js';
+import { seriesOf } from '../etcd/version.js';
 import type { Facts, Node } from '../observe/facts.js';
-import type { Store } from '../observe/store-facts.js';
+import type { Kit } from '../observe/kit.js';
+import { guestId } from '../observe/record.js';
+import { lacksPassword, type Store } from '../observe/store-facts.js';
 import { ADMIN_NAME } from '../pki/policy.js';
 import { whyNoIdentity } from '../spec/auth.js';
 import type { AuthSpec, Spec, UserSpec } from '../spec/types.js';
 import { firstFew } from './keys.js';
 import { type Change, changeOf, type Step } from './step.js';
 import { demandsCertificate, targetStance } from './tls.js';
+import { runningVersions } from './upgrade.js';
 import {
   absentMembers,
   CLUSTER,
@@ -43,6 +48,7 @@ function endsOn(spec: Spec, facts: Facts): boolean {
 export function checkAuth(spec: Spec, facts: Facts): void {
   const { store } = facts;
   if (!store) return;
+  if (endsOn(spec, facts)) checkNoGrpcProxy(spec, facts);
   const nodes = declaredNodes(facts);
   if (store.unknown?.cause === 'denied') {
     const edited = (node: DeclaredNode): boolean =>
@@ -63,6 +69,22 @@ export function checkAuth(spec: Spec, facts: Facts): void {
     );
   }
   if (spec.etcd.auth && !store.unknown) checkRolesExist(spec.etcd.auth, store);
+}
+
+function checkNoGrpcProxy({ etcd }: Spec, facts: Facts): void {
+  // One that is there already must not keep a member from being repaired.
+  const repairing = votingNodes(facts).some((node) => !node.healthy && !isParked(node));
+  const installed = facts.machines.flatMap(({ kits }) => kits.map(({ kit }) => kit)).filter(isGrpcProxy);
+  const proxy = etcd.guests.find(
+    (guest) => guest.mode === 'grpc' && !(repairing && installed.some(({ id }) => id === guestId(guest))),
+  );
+  if (!proxy) return;
+  const { problem, hint } = GRPC_WITH_AUTH;
+  throw refusal('proxy', `the cluster has auth on, and ${proxy.name} is a gRPC proxy: ${problem}`, hint);
+}
+
+function isGrpcProxy({ daemon }: Kit): boolean {
+  return daemon?.service.args[0] === 'grpc-proxy';
 }
 
 function whyNotRoot({ declared: { member, supplied }, host }: DeclaredNode): string | undefined {
@@ -94,15 +116,22 @@ export function* grantAccess({ etcd: { auth } }: Spec, facts: Facts): Iterable<C
   const { store } = facts;
   if (!auth || !store || store.unknown) return;
   const enabling = auth.enabled === true && !store.enabled;
-  const [roles, users] = [roleEdits(auth, store), userEdits(auth, store, enabling)];
+  const [roles, users] = [roleEdits(auth, store), userEdits(auth, store)];
   const edits: Step[] = [
     ...(roles.length > 0 ? [{ action: 'set-roles', host: CLUSTER, roles } as const] : []),
-    ...(users.length > 0 ? [{ action: 'set-users', host: CLUSTER, users } as const] : []),
+    ...(users.length > 0 ? [{ action: 'set-users', host: CLUSTER, users, seal: store.seals?.passwords } as const] : []),
   ];
-  const noQuorum = whyNoQuorum(facts);
-  yield* changeOf(edits, noQuorum);
+  const obstacle = whyNoQuorum(facts) ?? whyNotInThisMix(facts);
+  yield* changeOf(edits, obstacle);
   if (enabling && edits.length === 0)
-    yield* changeOf([{ action: 'switch-auth', host: CLUSTER, enabled: true }], noQuorum ?? whyNotYet(facts));
+    yield* changeOf([{ action: 'switch-auth', host: CLUSTER, enabled: true }], obstacle ?? whyNotYet(facts));
+}
+
+function whyNotInThisMix(facts: Facts): string | undefined {
+  const running = runningVersions(facts).map(seriesOf);
+  return running.includes('3.4') && running.includes('3.5')
+    ? 'members run both 3.4 and 3.5, which write changes to auth in different forms'
+    : undefined;
 }
 
 function whyNotYet(facts: Facts): string | undefined {
@@ -126,27 +155,29 @@ function roleEdits({ roles, enabled }: AuthSpec, store: Store): RoleEdit[] {
   return enabled && !existing.has(ADMIN_NAME) ? [{ name: ADMIN_NAME, after: [] }, ...edits] : edits;
 }
 
-function userEdits({ users, roles, enabled }: AuthSpec, store: Store, enabling: boolean): UserEdit[] {
+function userEdits(auth: AuthSpec, store: Store): UserEdit[] {
+  const { users, roles, enabled } = auth;
   const existing = new Map(store.users.map((user) => [user.name, user]));
   const deleted = new Set(roles.filter(({ absent }) => absent).map(({ name }) => name));
   const rootRoles = existing.get(ADMIN_NAME)?.roles.filter((role) => !deleted.has(role)) ?? [];
   const root: UserSpec = { name: ADMIN_NAME, absent: false, roles: union([ADMIN_NAME], rootRoles) };
   const wanted = enabled && !users.some(({ name }) => name === ADMIN_NAME) ? [root, ...users] : users;
   return wanted
-    .map(({ name, absent, roles: after, password }) => {
-      const user = existing.get(name);
-      // One that cannot be checked is taken to be right, until it is about to matter.
-      const setsPassword = password !== undefined && !(user && (user.hasPassword ?? !enabling));
-      return { name, before: user?.roles, after: absent ? undefined : after, setsPassword };
-    })
+    .map((user) => ({
+      name: user.name,
+      before: existing.get(user.name)?.roles,
+      after: user.absent ? undefined : user.roles,
+      setsPassword: lacksPassword(user, auth, store),
+    }))
     .filter(({ before, after, setsPassword }) => setsPassword || !same(before, after));
 }
 
 export function authWarnings(spec: Spec, facts: Facts): string[] {
   const { store } = facts;
+  if (store?.enabled && !endsOn(spec, facts))
+    return ["While auth is off, every client certificate reads and writes every key, Prometheus's too."];
   if (!store || !endsOn(spec, facts)) return [];
   const { guests, auth } = spec.etcd;
-  const proxies = guests.filter(({ mode }) => mode === 'grpc').map(({ name }) => name);
   const users = new Set([ADMIN_NAME, ...(auth?.users ?? []).filter(({ absent }) => !absent).map(({ name }) => name)]);
   const strangers = guests.filter(({ role, name }) => role === 'client' && !users.has(name)).map(({ name }) => name);
   const v2 = declaredNodes(facts).some(({ declared }) => servesV2(declared.member, declared.offer.version) === true);
@@ -155,8 +186,6 @@ export function authWarnings(spec: Spec, facts: Facts): string[] {
       'Auth is on, and etcd does not take Quorate for root: changes of members and snapshots will fail. Give `tls` an `admin` certificate whose common name is root.',
     store.enabled === false && 'Once auth is on, a client needs a user: the one its certificate names, or a password.',
     auth?.enabled && strangers.length > 0 && `auth.users has no user for ${firstFew(strangers)} under \`clients\`.`,
-    proxies.length > 0 &&
-      `A gRPC proxy (${listed(proxies)}) answers serializable reads from its cache without checking rights, so any of its clients can read what another has read. \`mode: gateway\` does not.`,
     v2 && 'Auth does not cover the v2 API, which the members serve. The option `enable-v2: false` turns it off.',
   ].filter((warning) => typeof warning === 'string');
 }

@@ -92,13 +92,13 @@ export function serverAuthorities(facts: Facts): string[] {
 }
 
 /** The CAs whose keys Quorate has, newest first. */
-function signers({ pki }: Facts): string[] {
+export function signers({ pki }: Facts): string[] {
   return [pki.supplied, pki.stored?.signer, pki.stored?.retiring].filter((id) => id !== undefined);
 }
 
 /** The newest CA whose client certificates every member accepts. */
-export function clientSigner(facts: Facts): string | undefined {
-  const trusts = votingNodes(facts).flatMap(({ settings }) => (settings ? [trustOf(settings.client)] : []));
+export function clientSigner(facts: Facts, members: Node[] = votingNodes(facts)): string | undefined {
+  const trusts = members.flatMap(({ settings }) => (settings ? [trustOf(settings.client)] : []));
   return signers(facts).find((id) => trusts.length > 0 && trusts.every((trust) => trust.includes(id)));
 }
 

@@ -3,9 +3,9 @@ import { issuedPair, pairOf, SIDES } from '../etcd/settings.js';
 import type { Account } from '../host/accounts.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Leaf } from '../pki/certificate.js';
-import { ADMIN_NAME, LEAF_LIFETIME, RENEWAL_WINDOW } from '../pki/policy.js';
+import { ADMIN_NAME, CA_LIFETIME, LEAF_LIFETIME, RENEWAL_WINDOW } from '../pki/policy.js';
 import { isWildcard, parseUrl } from '../spec/address.js';
-import type { SideName, Spec } from '../spec/types.js';
+import { isGuest, type SideName, type Spec } from '../spec/types.js';
 import { DAY } from '../time.js';
 import { accountOf, healthGate } from './launch.js';
 import { type Change, changeOf, type OnNode, type Origin, type Step, type StepOf } from './step.js';
@@ -51,9 +51,24 @@ export function certify(
   });
 }
 
+/** Beside the CA's key, a short life would protect nothing, and only end a cluster that is left alone. */
+export function lifetimeOf({ pki }: Facts, { declared }: Node, issuer: string): number {
+  const besideKey = issuer !== pki.supplied && !(declared && isGuest(declared.member));
+  return besideKey ? CA_LIFETIME : LEAF_LIFETIME;
+}
+
 /** When a certificate that is issued for this node now would expire. */
-export function leafEnd({ now, pki }: Facts, _: Node, issuer: string): number {
-  return Math.min(now + LEAF_LIFETIME, pki.expiry[issuer] ?? Number.POSITIVE_INFINITY);
+export function leafEnd(facts: Facts, node: Node, issuer: string): number {
+  return Math.min(facts.now + lifetimeOf(facts, node, issuer), facts.pki.expiry[issuer] ?? Number.POSITIVE_INFINITY);
+}
+
+/** Whether it was issued while the CA's key was kept elsewhere than now, or for two years regardless. */
+function hasWrongLife(facts: Facts, node: Node, { anchors, notAfter }: Leaf): boolean {
+  const { supplied, stored, expiry } = facts.pki;
+  const issuer = [supplied, stored?.signer].find((id) => id !== undefined && anchors.includes(id));
+  if (issuer === undefined || expiry[issuer] === undefined) return false;
+  const excess = notAfter - leafEnd(facts, node, issuer);
+  return issuer === supplied ? excess > RENEWAL_WINDOW : excess < -DAY;
 }
 
 export function isFit({ now, pki }: Facts, leaf: Leaf, issuer: string, names: string[]): boolean {
@@ -101,9 +116,13 @@ export function* renewCertificates(_: Spec, facts: Facts): Iterable<Change> {
   if (steps.length > 0) yield { stages: [steps, healthGate(facts, cured)] };
 }
 
-/** Takes the names that the file no longer has out of the certificates. */
+/** Reissues certificates that work, but have a name that the file no longer has, or the wrong lifetime. */
 export function pruneCertificates(_: Spec, facts: Facts): Change[] {
   const voters = votingNodes(facts);
   if (facts.absent.length > 0 || !voters.every(isDeclared)) return [];
-  return changeOf(recertify(facts, voters, (leaf, names) => !same(leaf.names, names)));
+  return changeOf(
+    voters.flatMap((node) =>
+      recertify(facts, [node], (leaf, names) => !same(leaf.names, names) || hasWrongLife(facts, node, leaf)),
+    ),
+  );
 }

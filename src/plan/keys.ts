@@ -44,10 +44,13 @@ export function compareStore({ etcd }: Spec, facts: Facts): Change[] {
 
 export function writeKeys(_: Spec, facts: Facts): Change[] {
   const drift = facts.store?.drift ?? [];
-  const step = (action: 'put-keys' | 'delete-keys', keys: Drift[]): Step[] =>
-    keys.length > 0 ? [{ action, host: CLUSTER, keys }] : [];
+  const step = (action: 'put-keys' | 'delete-keys', keys: Drift[], seal?: string): Step[] =>
+    keys.length > 0 ? [{ action, host: CLUSTER, keys, seal }] : [];
   const [puts, deletions] = [drift.filter(({ source }) => source), drift.filter(({ source }) => !source)];
-  return changeOf([...step('put-keys', puts), ...step('delete-keys', deletions)], whyNoQuorum(facts));
+  return changeOf(
+    [...step('put-keys', puts, facts.store?.seals?.values), ...step('delete-keys', deletions)],
+    whyNoQuorum(facts),
+  );
 }
 
 export function keysSummary(verb: string, keys: Drift[]): string {
@@ -55,10 +58,10 @@ export function keysSummary(verb: string, keys: Drift[]): string {
   return keys.length === 1 ? `${verb} the key ${names}` : `${verb} ${counted(keys.length, 'key')}: ${names}`;
 }
 
-export function keyLines({ key, api, source, revision, old, directory }: Drift): string[] {
+export function keyLines({ key, api, source, revision, directory }: Drift): string[] {
   const name = `${keyName(key)}${api === 'v2' ? ' (v2)' : ''}`;
   if (!source) return [`-${name}${directory ? ', a directory, with all that is in it' : ''}`];
   const value =
     'value' in source ? excerptOf(source.value) : `(from ${'env' in source ? `$${source.env}` : source.file})`;
-  return [...(revision > 0 ? [`-${name} = ${old ?? '(not shown)'}`] : []), `+${name} = ${value}`];
+  return [...(revision > 0 ? [`-${name} = (another value, not shown)`] : []), `+${name} = ${value}`];
 }

@@ -9,8 +9,10 @@ import type { Placed, Step } from './step.js';
 import type { PlannedStep } from './types.js';
 
 /** The steps that change keys and auth. They concern no one host. */
-export type StoreStep = Placed &
-  (
+export type StoreStep = Placed & {
+  /** Stands for the secrets that it writes, so that a plan's digest covers them. */
+  seal?: string;
+} & (
     | { action: 'put-keys' | 'delete-keys'; keys: Drift[] }
     | { action: 'set-roles'; roles: RoleEdit[] }
     | { action: 'set-users'; users: UserEdit[] }
@@ -42,6 +44,7 @@ export function describeStoreStep(step: StoreStep): PlannedStep {
     'keys' in step
       ? step.keys.map(({ key, api, revision, source }) => [key, api, revision, source && 'value' in source && source])
       : lines;
+  const sealed = step.seal === undefined ? essence : [essence, step.seal];
   return {
     host: step.host,
     action: step.action,
@@ -49,7 +52,7 @@ export function describeStoreStep(step: StoreStep): PlannedStep {
     disruptive: false,
     irreversible: discards(step),
     diff: shown.map((line) => `${line}\n`).join('') || undefined,
-    fingerprint: shortHash(JSON.stringify(essence), 16),
+    fingerprint: shortHash(JSON.stringify(sealed), 16),
   };
 }
 

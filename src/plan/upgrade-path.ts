@@ -43,6 +43,24 @@ export function checkVersions(spec: Spec, facts: Facts): void {
   if (minorOf(wanted) < minorOf(from) || minorOf(wanted) + 1 < minorOf(running.at(-1) ?? oldest)) {
     checkDowngrade(spec, facts, running.at(-1) ?? oldest, wanted);
   }
+  if (crosses34And35(facts) && staysOn(spec, facts)) {
+    throw refusal(
+      'upgrade-path',
+      'etcd does not support a roll between 3.4 and 3.5 while auth is on: they log changes to auth in different forms',
+      `Apply ${wanted} with \`auth: { enabled: false }\`, which turns auth off first and keeps its users and roles. Then apply with \`enabled: true\`.`,
+    );
+  }
+}
+
+function crosses(facts: Facts, from: string, to: string): boolean {
+  return (
+    runningVersions(facts).some((version) => seriesOf(version) === from) &&
+    declaredNodes(facts).some(({ declared }) => seriesOf(declared.offer.version) === to)
+  );
+}
+
+function crosses34And35(facts: Facts): boolean {
+  return crosses(facts, '3.4', '3.5') || crosses(facts, '3.5', '3.4');
 }
 
 function checkUpgrade(facts: Facts, from: string, wanted: string): void {
@@ -103,17 +121,16 @@ function pathHint(from: string, stops: string[], to: string): string {
 
 export function versionWarnings(spec: Spec, facts: Facts): string[] {
   const wanted = union(declaredNodes(facts).map(({ declared }) => declared.offer.version));
-  const running = runningVersions(facts);
-  const crossing = (from: string, to: string): boolean =>
-    running.some((version) => seriesOf(version) === from) && wanted.some((version) => seriesOf(version) === to);
   const keepsV2 = declaredNodes(facts).some(({ declared }) => 'enable-v2' in declared.member.options);
   return [
     ...wanted.map(flawOf),
-    crossing('3.3', '3.4') && !keepsV2 && 'etcd 3.4 turns the v2 API off. Set the option enable-v2 if clients use it.',
-    (crossing('3.4', '3.5') || crossing('3.5', '3.4')) &&
-      staysOn(spec, facts) !== false &&
-      `etcd does not support rolling between 3.4 and 3.5 while auth is enabled. ${staysOn(spec, facts) ? 'It is: set `auth.enabled: false` for this apply.' : 'If it is, disable it first.'}`,
-    crossing('3.5', '3.6') &&
+    crosses(facts, '3.3', '3.4') &&
+      !keepsV2 &&
+      'etcd 3.4 turns the v2 API off. Set the option enable-v2 if clients use it.',
+    crosses34And35(facts) &&
+      staysOn(spec, facts) === undefined &&
+      'etcd does not support a roll between 3.4 and 3.5 while auth is on. If it turns out to be, the run stops before the roll.',
+    crosses(facts, '3.5', '3.6') &&
       'etcd 3.6 does not start on v2 data. If the v2 API was ever on, run `etcdutl check v2store` on each member first.',
   ].filter((warning) => typeof warning === 'string');
 }

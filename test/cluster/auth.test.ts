@@ -77,14 +77,25 @@ describe('every command works with auth on', () => {
   const url = (i: number) => `https://${net.address(i)}:${net.clientPort}`;
 
   test('proxies and clients', async () => {
-    const said = await converge(workspace, net.spec(1, { auth: AUTH, proxies, clients: { app01: 'localhost' } }));
-    expect(said).toContain('from its cache without checking rights');
+    const clients = { app01: 'localhost' };
+    await converge(workspace, net.spec(1, { proxies, clients }));
+    const gateways = { ...proxies, edge: { ...proxies.edge, mode: 'gateway' } };
+    await converge(workspace, net.spec(1, { auth: AUTH, proxies: gateways, clients }));
     const may = await clientOf(workspace);
-    expect([await may(url(8), 'put', '/app/x', '1'), await may(url(9), 'put', '/app/x', '1')]).toEqual([true, false]);
+    expect([await may(url(8), 'put', '/app/x', '1'), await may(url(9), 'put', '/app/x', '1')]).toEqual([true, true]);
+    expect(await may(url(9), 'put', '/motd', '1')).toBe(false);
     expect(await may(url(9), '--user=alice:hidden-one', 'put', '/app/x', '2')).toBe(true);
     const profile = '. "$XDG_STATE_HOME/quorate/test/config/profile.sh"';
     await workspace.shell(`${profile}; etcdctl put /app/y 1; ! etcdctl put /other 1`);
     await workspace.ok('status');
+
+    // The file is silent on auth, so only the cluster can tell.
+    workspace.write(net.spec(1, { proxies, clients }));
+    await workspace.ok('validate');
+    expect(await workspace.quorate('apply', '--yes', '--json')).toMatchObject({
+      code: 3,
+      json: { error: { code: 'proxy', hint: expect.stringContaining('mode: gateway') } },
+    });
   });
 
   test('joins, an upgrade with its snapshot, a restart and a new CA', async () => {
@@ -105,15 +116,27 @@ describe('every command works with auth on', () => {
   });
 });
 
-test('the way from 3.4 to 3.5 is warned of only while auth is on', async () => {
+test('the roll from 3.4 to 3.5 is refused while auth is on, and the way round keeps the users', async () => {
   const [workspace, net] = [createWorkspace(), loopback()];
-  await converge(workspace, net.spec(1, { version: VERSIONS.v34, auth: { enabled: true } }));
-  const warnings = async (etcd = {}) => {
-    workspace.write(net.spec(1, etcd));
-    return (await workspace.ok('plan', '--json')).json.warnings.join();
-  };
-  expect(await warnings()).toContain('while auth is enabled. It is');
-  expect(await warnings({ auth: { enabled: false } })).not.toContain('auth');
+  workspace.env.ALICE = 'hidden-one';
+  await converge(workspace, net.spec(3, { version: VERSIONS.v34, auth: AUTH }));
+  const before = await workspace.processes();
+  for (const etcd of [{}, { auth: AUTH }]) {
+    workspace.write(net.spec(3, etcd));
+    expect(await workspace.quorate('apply', '--yes', '--json')).toMatchObject({
+      code: 3,
+      json: { error: { code: 'upgrade-path', hint: expect.stringContaining('enabled: false') } },
+    });
+  }
+  expect(await workspace.processes()).toEqual(before);
+  await converge(workspace, net.spec(3, { auth: { enabled: false } }));
+  await converge(workspace, net.spec(3, { auth: { enabled: true } }));
+  const may = await clientOf(workspace);
+  for (const url of [1, 2, 3].map((i) => `https://${net.address(i)}:${net.clientPort}`)) {
+    expect(await workspace.etcdctl(`--endpoints=${url}`, 'endpoint', 'status')).toContain(VERSIONS.v35);
+    expect(await may(url, '--user=alice:hidden-one', 'put', '/app/x', '1')).toBe(true);
+    expect(await may(url, 'put', '/motd', '1')).toBe(false);
+  }
 });
 
 test('supplied certificates need an administrator named root', async () => {

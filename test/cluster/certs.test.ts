@@ -1,7 +1,9 @@
-import { readFileSync, rmSync, statSync } from 'node:fs';
+import { X509Certificate } from 'node:crypto';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { concatenate, type PairPaths, shownAt } from '../support/openssl.js';
-import { output } from '../support/run.js';
+import { output, type Result } from '../support/run.js';
 import { securedCluster } from '../support/secured.js';
 import { startWriter } from '../support/writer.js';
 
@@ -27,11 +29,16 @@ async function storedCa({ workspace }: Cluster): Promise<string> {
   return (await workspace.shell('grep -rl "PRIVATE KEY" "$XDG_STATE_HOME/quorate/test/state"')).trim();
 }
 
-/** Swaps every managed certificate for one of the same CA that ends this many days from now. */
-async function age(cluster: Cluster, to: number) {
-  const { workspace, make } = cluster;
+async function copyOfCa(cluster: Cluster): Promise<PairPaths> {
   const { signer } = JSON.parse(readFileSync(await storedCa(cluster), 'utf8'));
-  const ca = { cert: workspace.write(signer.cert, 'stored.crt'), key: workspace.write(signer.key, 'stored.key') };
+  const { workspace } = cluster;
+  return { cert: workspace.write(signer.cert, 'stored.crt'), key: workspace.write(signer.key, 'stored.key') };
+}
+
+/** Swaps every managed certificate for one of the same CA that ends this many days from now. */
+async function age(cluster: Cluster, to: number, own?: PairPaths) {
+  const { make } = cluster;
+  const ca = own ?? (await copyOfCa(cluster));
   const commonNames: Record<string, string> = { peer: 'quorate-peer', client: 'quorate-server', admin: 'root' };
   for (const { use, path, names } of (await list(cluster)).filter(({ path }) => path)) {
     const pair = await make('aged', ca, { commonName: commonNames[use], names, to });
@@ -43,6 +50,10 @@ function shown({ address, clientPort, peerPort }: Cluster): Promise<string[]> {
   return Promise.all([1, 2, 3].flatMap((i) => [clientPort, peerPort].map((port) => shownAt(address(i), port))));
 }
 
+const stepsOf = ({ json }: Result) => json.steps.map(({ action }: { action: string }) => action);
+const hoursTo = (end = '') => Math.round((Date.parse(end) - Date.now()) / 3_600_000);
+const daysLeft = (shownNow: string) => Math.round(hoursTo(/notAfter=(.*)/.exec(shownNow)?.[1]) / 24);
+const endOf = (path = '') => new X509Certificate(readFileSync(path)).validTo;
 const authorities = async (cluster: Cluster) => (await list(cluster)).filter(({ use }) => use === 'ca');
 
 test('certificates are listed, issued, rotated and renewed without a restart', async () => {
@@ -69,17 +80,56 @@ test('certificates are listed, issued, rotated and renewed without a restart', a
   cluster.checked(await workspace.ok('certs', 'rotate', '--yes'));
   expect((await shown(cluster)).filter((each) => before.includes(each))).toEqual([]);
 
-  await age(cluster, 100);
-  await workspace.ok('plan', '--check');
-  await age(cluster, 10);
-  expect((await converge(3)).json.steps.map(({ action }: { action: string }) => action)).toEqual(
-    Array(9).fill('certificate'),
-  );
+  for (const days of [730, 10]) {
+    await age(cluster, days);
+    expect(stepsOf(await converge(3))).toEqual(Array(9).fill('certificate'));
+    expect((await list(cluster)).map(({ notAfter }) => notAfter)).toEqual(Array(10).fill(listed[0]?.notAfter));
+  }
+  expect(daysLeft(await shownAt(cluster.address(1), cluster.clientPort))).toBe(20 * 365);
 
   expect(await cluster.admits(app)).toBe(true);
   expect(await cluster.pids()).toEqual(pids);
   expect(await authorities(cluster)).toEqual([listed[0]]);
   await writer.verify();
+});
+
+test("only keys that lie beside the CA's last long: not the operator's, a client's, or any under tls.ca", async () => {
+  const cluster = await securedCluster();
+  const { workspace, converge, make } = cluster;
+  const clients = { app: 'localhost' };
+  await converge(1, { clients });
+  const ofClient = (await workspace.shell('ls state/quorate/test/config/client-app/client.pem')).trim();
+  expect(hoursTo(endOf(ofClient))).toBe(730 * 24);
+
+  // Copies of a host's pair, under the cluster's ID of now and of before a restore, and a pair that has run out.
+  const folder = dirname((await workspace.etcdctlEnv()).ETCDCTL_KEY ?? '');
+  const ca = await copyOfCa(cluster);
+  const [lasting, spent] = [await make('root', ca, { to: 730 }), await make('spent', ca, { to: -1 })];
+  const stranger = await make('stranger', await make('other-ca'));
+  const left = { [`${folder}/admin`]: lasting, [`${folder}0/admin`]: lasting, [`${folder}/admin-0`]: spent };
+  for (const [stem, { cert, key }] of Object.entries({ ...left, [`${folder}1/admin`]: stranger })) {
+    mkdirSync(dirname(stem), { recursive: true });
+    copyFileSync(cert, `${stem}.crt`);
+    copyFileSync(key, `${stem}.key`);
+  }
+  for (const env of await Promise.all([workspace.etcdctlEnv(), workspace.etcdctlEnv()])) {
+    const { ETCDCTL_CERT: cert = '', ETCDCTL_KEY: key = '', ETCDCTL_CACERT: trusted } = env;
+    expect(await cluster.admits({ cert, key, ca: trusted })).toBe(true);
+    expect(statSync(key).mode & 0o777).toBe(0o600);
+  }
+  const keys = (await workspace.shell('grep -rl "PRIVATE KEY" "$XDG_DATA_HOME/quorate/env"')).trim().split('\n');
+  const hours = keys.map((key) => hoursTo(endOf(key.replace(/key$/, 'crt'))));
+  expect(hours.sort((a, b) => a - b)).toEqual([12, 12, 12, 3650 * 24]);
+
+  const [pids, own] = [await cluster.pids(), { clients, tls: { type: 'managed', ca } }];
+  await converge(1, own);
+  expect(daysLeft(await shownAt(cluster.address(1), cluster.clientPort))).toBe(730);
+  expect(hoursTo(endOf((await workspace.etcdctlEnv()).ETCDCTL_CERT))).toBe(12);
+  await age(cluster, 100, ca);
+  await workspace.ok('plan', '--check');
+  await age(cluster, 10, ca);
+  expect(stepsOf(await converge(1, own))).toEqual(Array(3).fill('certificate'));
+  expect(await cluster.pids()).toEqual(pids);
 });
 
 test('a CA rotation can pause twice, and ends with the old certificates refused', async () => {
@@ -148,7 +198,7 @@ test('a missing CA is an error, and a rotation is the way out', async () => {
   const old = await issue(cluster, 'old');
   rmSync(await storedCa(cluster));
 
-  for (const command of [['apply'], ['certs', 'rotate'], ['certs', 'issue', 'app01', '--out', 'app01']]) {
+  for (const command of [['apply'], ['env'], ['certs', 'rotate'], ['certs', 'issue', 'app01', '--out', 'app01']]) {
     const { json } = await workspace.quorate(...command, '--yes', '--json');
     expect(json.error).toMatchObject({
       code: 'ca-missing',

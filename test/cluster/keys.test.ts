@@ -30,9 +30,10 @@ describe('keys in one cluster', () => {
     expect(rest).toEqual({ '/a/text': Buffer.from(text), '/a/empty': Buffer.alloc(0), '/a/env': token });
     await workspace.ok('plan', '--check');
 
+    await workspace.etcdctl('put', '/a/text', 'hidden-by-hand');
     write({ '/a/text': 'new', '/a/empty': { value: 'x', ifMissing: true }, '/a/env': { absent: true } });
-    results.push(await workspace.ok('apply', '--yes'));
-    expect(results[2]?.stdout).toContain('-/a/text = "it\'s\\u0000 é\\n"');
+    results.push(await workspace.ok('plan', '--json'), await workspace.ok('apply', '--yes'));
+    expect(results[3]?.stdout).toMatch(/-\/a\/text = \(another value, not shown\)\s+\+\/a\/text = "new"/);
     expect(Object.keys(await stored(workspace, '/a/'))).toEqual(['/a/empty', '/a/file', '/a/text']);
     write({ '/a/file': { env: 'TOKEN' } });
     results.push(await workspace.ok('apply', '--yes', '--json'));
@@ -93,6 +94,49 @@ describe('keys in one cluster', () => {
     expect(Object.keys(await stored(workspace, '/many/'))).toHaveLength(10_000);
     await workspace.ok('plan', '--check');
   });
+});
+
+test.for(['managed', 'none'])('under tls: %s, --expect refuses a secret that has changed', async (tls) => {
+  const [workspace, net] = [createWorkspace(), loopback()];
+  const keys = { '/env': { env: 'TOKEN' }, '/file': { file: 'licence' }, '/once': { env: 'SEED', ifMissing: true } };
+  const file = net.spec(1, { tls, keys, auth: { users: { alice: { password: { env: 'ALICE' } } } } });
+  const provide = ({ licence, ...variables }: Record<string, string>) => {
+    Object.assign(workspace.env, variables);
+    for (const folder of ['.', 'checkout']) workspace.write(licence ?? '', `${folder}/licence`);
+  };
+  const digestOf = async (...flags: string[]) => (await workspace.ok('plan', '--json', ...flags)).json.digest;
+  async function review(secrets: Record<string, string>, ...written: string[]) {
+    provide(secrets);
+    const digest = await digestOf();
+    expect(await digestOf('-f', 'checkout/quorate.yaml')).toBe(digest);
+    for (const name of written) {
+      provide({ ...secrets, [name]: 'swapped' });
+      const { code, json } = await workspace.quorate('apply', '--yes', '--json', '--expect', digest);
+      expect([code, json.error?.code], name).toEqual([3, 'plan-changed']);
+    }
+    provide(secrets);
+    return digest;
+  }
+  for (const name of ['quorate.yaml', 'checkout/quorate.yaml']) workspace.write(file, name);
+
+  const first = { TOKEN: 'a', licence: 'b', SEED: 'c', ALICE: 'd' };
+  await workspace.ok('apply', '--yes', '--expect', await review(first, 'TOKEN', 'licence', 'ALICE'));
+  const digest = await review({ ...first, TOKEN: 'e' }, 'TOKEN');
+  expect(String((await stored(workspace, '/'))['/env'])).toBe('a');
+  // What the plan does not write is no part of it.
+  workspace.env.SEED = 'other';
+  await workspace.ok('apply', '--yes', '--expect', digest);
+  expect(Object.values(await stored(workspace, '/')).map(String)).toEqual(['e', 'b', 'c']);
+  if (tls !== 'managed') return;
+
+  // The same plan under another CA has another digest, so a guess at the value cannot be tried without the CA's key.
+  workspace.env.TOKEN = 'f';
+  const before = (await workspace.ok('plan', '--json')).json;
+  workspace.write(net.spec(1, { tls }), 'bare.yaml');
+  await workspace.ok('certs', 'rotate', '--ca', '--yes', '-f', 'bare.yaml');
+  const after = (await workspace.ok('plan', '--json')).json;
+  expect(after.steps).toMatchObject([{ diff: before.steps[0].diff }]);
+  expect(after.digest).not.toBe(before.digest);
 });
 
 test('small limits are honoured, and a full database does not hold up a larger quota', async () => {

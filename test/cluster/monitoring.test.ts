@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { VERSIONS } from '../support/builds.js';
@@ -135,6 +135,35 @@ describe('three members under managed TLS, with auth on', () => {
     const { code, stdout, stderr } = await run(await prometheusProgram('promtool'), ['test', 'rules', file]);
     expect(code, stdout + stderr).toBe(0);
   });
+});
+
+test('without auth to make a certificate harmless, Prometheus gets none, and the line that is named works', async () => {
+  const [workspace, net] = [createWorkspace(), loopback()];
+  async function refusal(etcd: object, apply = true) {
+    workspace.write(net.spec(1, etcd));
+    if (apply) await workspace.ok('apply', '--yes');
+    const { code, json } = await workspace.quorate('monitoring', 'refused', '--json');
+    expect([code, existsSync(workspace.path('refused'))]).toEqual([3, false]);
+    return json.error;
+  }
+  const { message, hint } = await refusal({});
+  expect(message).toContain('auth is off');
+  const auth = { enabled: true };
+  expect((await refusal({ auth, options: { 'enable-v2': true } })).message).toContain('v2 API');
+  workspace.write(net.spec(1, { auth }));
+  await workspace.ok('apply', '--yes');
+  await workspace.ok('monitoring', 'out');
+  expect(readdirSync(workspace.path('out'))).toContain('prometheus.key');
+
+  const listening = { auth: { enabled: false }, options: parse(/`(listen-metrics-urls: .*?)`/.exec(hint)?.[1] ?? '') };
+  expect(await refusal(listening, false)).toMatchObject({
+    message: expect.stringContaining('the file turns auth off'),
+    hint: expect.stringContaining('do not run yet'),
+  });
+  await workspace.ok('apply', '--yes');
+  await workspace.ok('monitoring', 'out');
+  expect(readdirSync(workspace.path('out')).join()).not.toMatch(/prometheus\.(key|crt)/);
+  await scrape(workspace, 1);
 });
 
 test('members with supplied files, self-signed certificates, plain HTTP and metrics ports are scraped', async () => {

@@ -1,17 +1,24 @@
 import { writeFile } from '../../host/files.js';
 import { readerOf } from '../../host/reader.js';
 import { readPair } from '../../observe/declared.js';
-import { ADMIN_NAME, LEAF_LIFETIME } from '../../pki/policy.js';
+import { ADMIN_NAME } from '../../pki/policy.js';
+import { lifetimeOf } from '../../plan/certificates.js';
 import type { StepOf } from '../../plan/step.js';
+import { nodeById } from '../../plan/view.js';
 import { type Context, siteOf } from './context.js';
 
 export async function placeCertificate(step: StepOf<'certificate'>, context: Context): Promise<void> {
   const { path, origin, commonName, names, reader } = step;
+  const { facts } = context;
   const { machine, host } = siteOf(context, step);
   const pair =
     'copy' in origin
       ? await readPair(readerOf(host), origin.copy)
-      : await context.keyring.issue(origin.issuer, { commonName, names, lifetime: LEAF_LIFETIME });
+      : await context.keyring.issue(origin.issuer, {
+          commonName,
+          names,
+          lifetime: lifetimeOf(facts, nodeById(facts, step.node), origin.issuer),
+        });
   if (commonName === ADMIN_NAME) context.keyring.addAdmin(pair);
   const sharedWith = machine.host.privileged ? reader : undefined;
   const content = `${pair.cert?.trim()}\n${pair.key?.trim()}\n`;

@@ -1,16 +1,19 @@
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { RealWorld } from '../../apply/real-world.js';
-import { urlOf } from '../../etcd/settings.js';
+import { refusal } from '../../errors.js';
+import { issuedPair, pairOf, urlOf } from '../../etcd/settings.js';
 import { xdgHome } from '../../host/layout.js';
 import { quote } from '../../host/shell.js';
 import type { Facts, Node } from '../../observe/facts.js';
-import { serverAuthorities } from '../../plan/authority.js';
+import { ADMIN_NAME, OPERATOR_LIFETIME } from '../../pki/policy.js';
+import { checkAuthority, clientSigner, serverAuthorities, signers } from '../../plan/authority.js';
 import { apiVariable, exportsOf, TLS_VARIABLES, UNVERIFIED } from '../../plan/profile.js';
-import { absentMembers, machineOf, votingNodes } from '../../plan/view.js';
+import { absentMembers, votingNodes } from '../../plan/view.js';
 import { advertisedUrl } from '../../spec/address.js';
-import type { Spec } from '../../spec/types.js';
-import { findCluster } from '../access.js';
+import type { KeyPairPaths, Spec } from '../../spec/types.js';
+import { checkUnexpired, findCluster } from '../access.js';
+import { saveCopiedPair, saveIssuedPair, sweepPairs } from '../admin-pair.js';
 import { saveFile } from '../files.js';
 import { type Globals, readSpec } from '../globals.js';
 import { print, printJson } from '../output.js';
@@ -44,22 +47,40 @@ async function variablesFor(spec: Spec, world: RealWorld, facts: Facts, model: N
   if (settings.client.tls.mode === 'auto') {
     return { ...variables, ...UNVERIFIED };
   }
-  const { cert, key } = (await world.observer.endpoint(model, machineOf(facts, model), settings)).credentials;
   const folder = join(xdgHome('DATA'), 'quorate', 'env', `${spec.name}-${facts.cluster?.id}`);
+  const pair = await saveAdministrator(spec, world, facts, model, folder);
   return {
     ...variables,
     ETCDCTL_CACERT: await saveFile(folder, 'ca.crt', world.keyring.bundle(serverAuthorities(facts))),
-    ...(cert &&
-      key && {
-        ETCDCTL_CERT: await saveFile(folder, 'admin.crt', onlyCertificates(cert)),
-        ETCDCTL_KEY: await saveFile(folder, 'admin.key', onlyKey(key)),
-      }),
+    ...(pair && { ETCDCTL_CERT: pair.cert, ETCDCTL_KEY: pair.key }),
   };
 }
 
-const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----\r?\n?/;
-const onlyKey = (pem: string): string => PRIVATE_KEY.exec(pem)?.[0] ?? pem;
-const onlyCertificates = (pem: string): string => pem.replace(PRIVATE_KEY, '');
+/** Issues a short-lived pair. Only where the certificates are the operator's own is one copied from a host. */
+async function saveAdministrator(
+  spec: Spec,
+  world: RealWorld,
+  facts: Facts,
+  model: Node,
+  folder: string,
+): Promise<KeyPairPaths | undefined> {
+  const { keyring } = world;
+  // Half way through a change of TLS, there may be no CA that every member accepts.
+  const signer = clientSigner(facts) ?? clientSigner(facts, [model]);
+  if (signer) {
+    checkUnexpired(facts, signer);
+    await sweepPairs(folder, keyring, signers(facts));
+    const request = { commonName: ADMIN_NAME, names: [], lifetime: OPERATOR_LIFETIME };
+    return saveIssuedPair(folder, await keyring.issue(signer, request));
+  }
+  if (model.settings && pairOf(model.settings.client)?.cert === issuedPair(model.folder, 'client').cert) {
+    checkAuthority(spec, facts);
+    const hint = 'Point tls.ca at the CA that the members run with, or apply the file first.';
+    throw refusal('ca-missing', "Quorate lacks the key of the members' CA, and cannot issue a certificate", hint);
+  }
+  const { cert, key } = (await world.endpoint(model, facts)).credentials;
+  return cert && key ? saveCopiedPair(folder, { cert, key }) : undefined;
+}
 
 /** The folder of a local member's etcdctl, where the operator has none. */
 function localTools(facts: Facts): string | undefined {

@@ -1,15 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { RealWorld } from '../../apply/real-world.js';
 import { refusal } from '../../errors.js';
+import { AuthClient } from '../../etcd/auth.js';
+import { EtcdClient } from '../../etcd/client.js';
+import { listenerAdvice, whyNotHarmless } from '../../monitoring/access.js';
 import { dashboardOf } from '../../monitoring/dashboard.js';
 import { rulesOf } from '../../monitoring/rules.js';
 import { configOf, FILES, type Target, targetsOf } from '../../monitoring/scrape.js';
-import type { Facts } from '../../observe/facts.js';
-import type { Keyring } from '../../pki/keyring.js';
+import type { Facts, Node } from '../../observe/facts.js';
+import { PROBE_TIMEOUT } from '../../observe/probe.js';
+import { parseCertificates } from '../../pki/certificate.js';
 import { LEAF_LIFETIME } from '../../pki/policy.js';
 import { clientSigner, serverAuthorities } from '../../plan/authority.js';
 import type { Spec } from '../../spec/types.js';
@@ -25,9 +29,9 @@ export async function monitoring(globals: Globals, dir: string): Promise<void> {
   await checkFolder(dir, heading);
   const yaml = (value: object): string => heading + stringify(value, { lineWidth: 0, version: '1.1' });
   const { targets, credentials } = await RealWorld.use(spec, async (world) => {
-    const [facts] = await findCluster(spec, world);
+    const [facts, model] = await findCluster(spec, world);
     const found = targetsOf(spec, facts);
-    return { targets: found, credentials: await credentialsFor(found, { spec, facts, keyring: world.keyring, dir }) };
+    return { targets: found, credentials: await credentialsFor(found, { spec, facts, world, model, dir }) };
   });
   const contents = {
     [FILES.config]: yaml(configOf(spec, targets)),
@@ -37,6 +41,7 @@ export async function monitoring(globals: Globals, dir: string): Promise<void> {
   };
   const files: string[] = [];
   for (const [name, content] of Object.entries(contents)) files.push(await saveFile(dir, name, content));
+  if (!targets.some(({ tls }) => tls === 'mutual')) await withdrawCertificate(dir);
   if (globals.json) printJson({ files, targets });
   else print(printable(files.join('\n')));
 }
@@ -55,12 +60,14 @@ async function checkFolder(dir: string, heading: string): Promise<void> {
 interface Context {
   spec: Spec;
   facts: Facts;
-  keyring: Keyring;
+  world: RealWorld;
+  model: Node;
   dir: string;
 }
 
 async function credentialsFor(targets: Target[], context: Context): Promise<Record<string, string>> {
-  const { spec, facts, keyring, dir } = context;
+  const { spec, facts, world, dir } = context;
+  const { keyring } = world;
   const uses = (...kinds: Target['tls'][]): boolean => targets.some(({ tls }) => kinds.includes(tls));
   const askFor = (what: string, ...names: string[]): void => {
     const paths = names.map((name) => resolve(dir, name));
@@ -73,12 +80,29 @@ async function credentialsFor(targets: Target[], context: Context): Promise<Reco
   if (!ca) askFor("the CA of the members' certificates", FILES.ca);
   const trust = ca ? { [FILES.ca]: ca } : {};
   if (!uses('mutual')) return trust;
+  const danger = whyNotHarmless(spec, facts, await isAuthOn(context));
+  const harm = `${danger}, so a certificate for Prometheus could read and write keys`;
   if (!clientSigner(facts)) {
     askFor('a client certificate that the members accept', FILES.cert, FILES.key);
+    if (danger) warn([`It is safer without one: ${harm}. ${listenerAdvice(spec.etcd.members)}`]);
     return trust;
   }
+  if (danger) throw refusal('needs-metrics-listener', harm, listenerAdvice(spec.etcd.members));
   // With auth on, a common name is a user. Nobody has this one, so it opens no key.
   const request = { commonName: `prometheus-${randomBytes(6).toString('hex')}`, names: [], lifetime: LEAF_LIFETIME };
   const { cert, key } = await keyring.issue(signerFor(spec, facts, LEAF_LIFETIME / DAY), request);
   return { ...trust, [FILES.cert]: cert, [FILES.key]: key };
+}
+
+async function isAuthOn({ world, model, facts }: Context): Promise<boolean | undefined> {
+  const ask = (client: EtcdClient): Promise<boolean> => new AuthClient(client).isEnabled();
+  return EtcdClient.use(await world.endpoint(model, facts), PROBE_TIMEOUT, ask).catch(() => undefined);
+}
+
+/** Deletes the pair that an earlier run issued, now that no scrape needs it. One that the operator supplied stays. */
+async function withdrawCertificate(dir: string): Promise<void> {
+  const [certificate] = parseCertificates(await readFile(resolve(dir, FILES.cert), 'utf8').catch(() => ''));
+  if (!/^CN=prometheus-[\da-f]{12}$/.test(certificate?.subject ?? '')) return;
+  for (const name of [FILES.key, FILES.cert]) await rm(resolve(dir, name), { force: true });
+  warn([`${FILES.key} is no longer needed, and was deleted. Copies work until \`quorate certs rotate --ca\`.`]);
 }

@@ -1,4 +1,4 @@
-import { whyNotThisProxy } from '../../etcd/proxy-needs.js';
+import { GRPC_WITH_AUTH, whyNotThisProxy } from '../../etcd/proxy-needs.js';
 import { atLeast } from '../../etcd/version.js';
 import { KUBERNETES_NAME, PEER_NAME, SERVER_NAME } from '../../pki/policy.js';
 import { addressesOverlap, isWildcard } from '../address.js';
@@ -36,6 +36,10 @@ export function checkGuests(guests: GuestDraft[], members: Draft[], version: str
         ? whyNotThisProxy(mode, specs, version)
         : whyNotThisProxy(mode, specs);
     if (problem) report.error([...guest.path, 'mode'], problem.problem, problem.hint);
+    else if (mode === 'grpc' && members[0]?.shared.auth?.enabled && report.trusts([...guest.path, 'mode'])) {
+      const message = `auth is enabled, and ${name} is a gRPC proxy: ${GRPC_WITH_AUTH.problem}`;
+      report.error([...guest.path, 'mode'], message, GRPC_WITH_AUTH.hint);
+    }
     checkPort(guest, [...members, ...guests.slice(0, guests.indexOf(guest)).filter(({ spec }) => spec.mode)], report);
   }
 }
