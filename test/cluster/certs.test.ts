@@ -98,7 +98,7 @@ test("only keys that lie beside the CA's last long: not the operator's, a client
   const { workspace, converge, make } = cluster;
   const clients = { app: 'localhost' };
   await converge(1, { clients });
-  const ofClient = (await workspace.shell('ls state/quorate/test/config/client-app/client.pem')).trim();
+  const ofClient = workspace.path('state/quorate/test/config/client-app/client.pem');
   expect(hoursTo(endOf(ofClient))).toBe(730 * 24);
 
   // Copies of a host's pair, under the cluster's ID of now and of before a restore, and a pair that has run out.
