@@ -39,7 +39,7 @@ test.each([
   [{ proxies: { edge: { host: '10.0.0.4', mode: 'v2' } } }, /do not serve the v2 API/],
   [{ version: '3.6.1', proxies: { edge: { host: '10.0.0.4', mode: 'v2' } } }, /has no v2 proxy/],
   [{ options: { 'client-crl-file': '/crl' }, proxies: { edge: '10.0.0.4' } }, /would let in clients/],
-  [{ auth: { enabled: true }, proxies: { edge: '10.0.0.4' } }, /edge is a gRPC proxy.*mode: gateway/s],
+  [{ auth: { enabled: true }, proxies: { edge: '10.0.0.4' } }, /auth is enabled, and edge is a gRPC proxy/],
   [{ runtime: 'docker' }, /runs an image/],
   [{ source: 'image' }, /needs `ref` or `archive`/],
   [{ source: 'package', install: { prefix: '/opt/etcd' } }, /takes no prefix/],
