@@ -110,5 +110,6 @@ function tlsFlags({ tls }: Side, folder: string): Flag[] {
   // From 3.4 a trusted CA alone makes etcd demand client certificates.
   if (tls.clientAuth) flags.push(['trusted-ca-file', trustPath(folder, tls.trust)], ['client-cert-auth', 'true']);
   if (tls.allowedName) flags.push(['cert-allowed-cn', tls.allowedName]);
+  if (tls.allowedHosts) flags.push(['cert-allowed-hostname', tls.allowedHosts.join()]);
   return flags;
 }

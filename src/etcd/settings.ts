@@ -37,8 +37,16 @@ export type SideTls =
   | { mode: 'none' }
   /** Verifies nobody. It shows `pair` if it has one, so that peers that do verify can accept it. */
   | { mode: 'auto'; pair?: KeyPairPaths }
-  /** `trust` holds the sorted IDs of CAs. `allowedName` is the one common name that it accepts. */
-  | { mode: 'verified'; pair: KeyPairPaths; trust: string[]; clientAuth: boolean; allowedName?: string };
+  /** `trust` holds the sorted IDs of CAs. */
+  | ({ mode: 'verified'; pair: KeyPairPaths; trust: string[]; clientAuth: boolean } & Admission);
+
+/** Narrows whom a side accepts, of all that its CAs have signed. At most one of the two is set. */
+export interface Admission {
+  /** The one common name that it accepts. */
+  allowedName?: string;
+  /** It accepts a certificate that is good for one of these names or addresses. */
+  allowedHosts?: string[];
+}
 
 /** How a member without data finds its cluster. etcd ignores it once there is data. */
 export interface Bootstrap {

@@ -67,7 +67,8 @@ export function describeLeaf(pair: Partial<KeyPair>, authorities: X509Certificat
   const names = [...(leaf.subjectAltName ?? '').matchAll(/(?:^|, )(?:DNS|IP Address):([^,]+)/g)];
   return {
     id: idOf(leaf),
-    commonName: /^CN=(.*)$/m.exec(leaf.subject ?? '')?.[1] ?? '',
+    // Of several, etcd takes the last.
+    commonName: [...(leaf.subject ?? '').matchAll(/^CN=(.*)$/gm)].at(-1)?.[1] ?? '',
     names: union(names.map(([, name]) => canonicalAddress(name ?? ''))),
     notBefore: Math.max(...links.map(({ validFrom }) => Date.parse(validFrom))),
     notAfter: Math.min(...links.map(expiryOf)),

@@ -11,6 +11,7 @@ import { lacksPassword, type Store } from '../observe/store-facts.js';
 import { ADMIN_NAME } from '../pki/policy.js';
 import { whyNoIdentity } from '../spec/auth.js';
 import type { AuthSpec, Spec, UserSpec } from '../spec/types.js';
+import { admitPeers } from './admit.js';
 import { firstFew } from './keys.js';
 import { type Change, changeOf, type Step } from './step.js';
 import { demandsCertificate, targetStance } from './tls.js';
@@ -105,10 +106,14 @@ function checkRolesExist({ roles, users }: AuthSpec, store: Store): void {
   }
 }
 
-/** Ahead of any roll, which may take away the certificate that is needed to do it. */
-export function disableAuth({ etcd }: Spec, facts: Facts): Change[] {
+/**
+ * Opens what has to be open ahead of any repair, join or roll. Auth goes off now, since a roll may take away the
+ * certificate that is needed to do it.
+ */
+export function* disableAuth({ etcd }: Spec, facts: Facts): Iterable<Change> {
   const due = etcd.auth?.enabled === false && facts.store?.enabled && hasQuorum(facts);
-  return changeOf(due ? [{ action: 'switch-auth', host: CLUSTER, enabled: false }] : []);
+  yield* changeOf(due ? [{ action: 'switch-auth', host: CLUSTER, enabled: false }] : []);
+  yield* admitPeers(facts);
 }
 
 /** Roles, then users, and only then auth itself. */

@@ -2,6 +2,15 @@ import { same, union } from '../data.js';
 import { pairOf, SIDES, trustOf } from '../etcd/settings.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { SideName } from '../spec/types.js';
+import {
+  admissionOf,
+  type Build,
+  buildOf,
+  canEnforce,
+  letsIn,
+  suppliedAdmission,
+  withAdmission,
+} from './peer-names.js';
 import { bySide, currentStance, type Stance, type Stances, targetStance } from './tls.js';
 import { type DeclaredNode, isDeclared, votingNodes } from './view.js';
 
@@ -35,13 +44,19 @@ export function openStations({ pki }: Facts): Station[] {
 /** `from` replaces the node's own current stances, for a joiner that has none. */
 export function stancesAt(facts: Facts, node: DeclaredNode, station: Station, from?: Stances): Stances {
   return bySide((side) => {
-    const target = targetStance(facts, node, side);
+    const target = finalStance(facts, node, side);
     const current = station === 'target' ? undefined : (from?.[side] ?? currentStance(facts, node, side));
     if (!current) return target;
     const shown = votingNodes(facts).flatMap((other) => currentStance(facts, other, side)?.leaf ?? []);
-    const widen = (stance: Stance): Stance => widened(stance, [current, target], shown);
+    const widen = (stance: Stance): Stance => widened(stance, [current, target], shown, buildOf(node));
     return widen(station === 'switch' ? target : prepared(side, current, target));
   });
+}
+
+function finalStance(facts: Facts, node: DeclaredNode, side: SideName): Stance {
+  const target = targetStance(facts, node, side);
+  const supplied = side === 'peer' && node.declared.member.peer.tls.type === 'files';
+  return supplied ? { ...target, tls: withAdmission(target.tls, suppliedAdmission(facts, node)) } : target;
 }
 
 function prepared(side: SideName, current: Stance, target: Stance): Stance {
@@ -54,15 +69,18 @@ function prepared(side: SideName, current: Stance, target: Stance): Stance {
 }
 
 /** Accepts whatever either end of the change accepts, and whatever a member shows. */
-function widened(stance: Stance, ends: Stance[], shown: NonNullable<Stance['leaf']>[]): Stance {
+function widened(stance: Stance, ends: Stance[], shown: NonNullable<Stance['leaf']>[], build: Build): Stance {
   const { tls } = stance;
   if (tls.mode !== 'verified') return stance;
   const known = union(...ends.map(trustOf));
   const strangers = shown.filter(({ anchors }) => !anchors.some((id) => known.includes(id)));
-  const guarded = ends.every((end) => end.tls.mode !== 'verified' || end.tls.allowedName === tls.allowedName);
-  const allowedName =
-    guarded && shown.every(({ commonName }) => commonName === tls.allowedName) ? tls.allowedName : undefined;
-  return { ...stance, tls: { ...tls, trust: union(known, ...strangers.map(({ anchors }) => anchors)), allowedName } };
+  const admission = admissionOf(tls);
+  const guarded =
+    canEnforce(build, admission) &&
+    ends.every((end) => end.tls.mode !== 'verified' || same(admissionOf(end.tls), admission)) &&
+    shown.every((leaf) => letsIn(admission, leaf));
+  const trust = union(known, ...strangers.map(({ anchors }) => anchors));
+  return { ...stance, tls: withAdmission({ ...tls, trust }, guarded ? admission : {}) };
 }
 
 /** Whether a node with these stances could talk to all the others as they are. */
@@ -86,8 +104,15 @@ export function cutOff(facts: Facts, node: Node, stances: Stances): Node[] {
   const now = currentStance(facts, node, 'peer');
   return votingNodes(facts).filter((other) => {
     const theirs = currentStance(facts, other, 'peer');
-    return other.id !== node.id && now && theirs && canTalk(now, theirs) && !canTalk(stances.peer, theirs);
+    if (other.id === node.id || !now || !theirs) return false;
+    // A connection outlives a renewal that changes a name, but not a restart.
+    const lingers = node.healthy && other.healthy && canTalk(anyName(now), anyName(theirs));
+    return (lingers || canTalk(now, theirs)) && !canTalk(stances.peer, theirs);
   });
+}
+
+function anyName(stance: Stance): Stance {
+  return { ...stance, tls: withAdmission(stance.tls, {}) };
 }
 
 /** Whether a node's peers need to be considered before it takes these stances. */
@@ -108,8 +133,7 @@ function canTalk(a: Stance, b: Stance): boolean {
 
 /** Whether `caller` can open a connection to the https port of `server`. */
 function admits(server: Stance, caller: Stance): boolean {
-  const allowedName = server.tls.mode === 'verified' ? server.tls.allowedName : undefined;
-  const named = allowedName === undefined || allowedName === caller.leaf?.commonName;
+  const named = letsIn(admissionOf(server.tls), caller.leaf) && letsIn(admissionOf(caller.tls), server.leaf);
   return caller.tls.mode !== 'none' && recognises(caller, server) && recognises(server, caller) && named;
 }
 

@@ -8,8 +8,9 @@ import { RENEWAL_WINDOW } from '../pki/policy.js';
 import { isIpAddress } from '../spec/address.js';
 import { isGuest, type MemberSpec, type SideName, type TlsSpec } from '../spec/types.js';
 import { dateOf } from '../time.js';
+import { refusersOf, shownBy } from './peer-names.js';
 import type { DeclaredNode } from './view.js';
-import { tenantsOf } from './view.js';
+import { tenantsOf, votingNodes } from './view.js';
 
 interface Supply extends Supplied {
   node: DeclaredNode;
@@ -118,6 +119,19 @@ function servingFaults({ node, side }: Supply, leaf: Leaf): string[] {
 }
 
 export function suppliedWarnings(facts: Facts): string[] {
+  return [...refusalWarnings(facts), ...fileWarnings(facts)];
+}
+
+function refusalWarnings(facts: Facts): string[] {
+  return votingNodes(facts).flatMap((node) => {
+    const refusers = refusersOf(facts, node, shownBy(node)).map(({ name }) => name);
+    return refusers.length > 0
+      ? `The peer certificate of ${node.name} lacks the name that ${listed(refusers)} ask for, so it can make no new connection to them. Put back one with that name, or let them restart, which may take --allow outage.`
+      : [];
+  });
+}
+
+function fileWarnings(facts: Facts): string[] {
   return suppliesOf(tenantsOf(facts)).flatMap(({ node, tls, leaf, readable }) => [
     ...(leaf && leaf.notAfter - facts.now < Math.min(RENEWAL_WINDOW, (leaf.notAfter - leaf.notBefore) / 3)
       ? [`${tls.cert} on ${node.host} expires on ${dateOf(leaf.notAfter)}.`]

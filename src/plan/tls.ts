@@ -1,10 +1,9 @@
 import { union } from '../data.js';
-import { optionsOf } from '../etcd/options-in-force.js';
 import { copiedPair, issuedPair, NEW_CA, pairOf, type SideTls, trustOf } from '../etcd/settings.js';
-import { seriesOf } from '../etcd/version.js';
 import type { Facts, Node } from '../observe/facts.js';
 import { PEER_NAME, SERVER_NAME } from '../pki/policy.js';
 import type { SideName } from '../spec/types.js';
+import { buildOf, canEnforce, type Names, refusersOf } from './peer-names.js';
 import type { Origin } from './step.js';
 import { type DeclaredNode, isDeclared, votingNodes } from './view.js';
 
@@ -13,7 +12,7 @@ export interface Stance {
   secure: boolean;
   tls: SideTls;
   /** The certificate in `tls.pair`. */
-  leaf?: { anchors: string[]; commonName: string };
+  leaf?: Names & { anchors: string[] };
   /** Set where it is for Quorate to put that certificate there. */
   origin?: Origin;
 }
@@ -30,7 +29,7 @@ export function demandsCertificate({ tls }: Pick<Stance, 'tls'>): boolean {
   return tls.mode === 'verified' && tls.clientAuth;
 }
 
-/** What the file asks for. */
+/** What the file asks for. Whom supplied certificates admit depends on the other members, and `stancesAt` adds it. */
 export function targetStance(
   { pki }: Pick<Facts, 'pki'>,
   { folder, declared }: Pick<DeclaredNode, 'folder' | 'declared'>,
@@ -47,14 +46,12 @@ export function targetStance(
   }
   const issuer = (tls.ca ? pki.supplied : pki.stored?.signer) ?? NEW_CA;
   const trust = union([issuer], ...tls.trust.map((path) => pki.trusted[path] ?? []));
-  const options = optionsOf(declared.member);
-  const canGuard = side === 'peer' && seriesOf(declared.offer.version) !== '3.2';
-  const guarded = canGuard && !Object.keys(options).some((name) => name.startsWith('peer-cert-allowed-'));
+  const guarded = side === 'peer' && canEnforce(buildOf({ declared }), { allowedName: PEER_NAME });
   const allowedName = guarded ? PEER_NAME : undefined;
   return {
     secure: true,
     tls: { mode: 'verified', pair: issuedPair(folder, side), trust, clientAuth: true, allowedName },
-    leaf: { anchors: [issuer], commonName: COMMON_NAMES[side] },
+    leaf: { anchors: [issuer], commonName: COMMON_NAMES[side], names: [declared.member[side].address] },
     origin: { issuer },
   };
 }
@@ -73,7 +70,11 @@ export function currentStance(facts: Facts, node: Node, side: SideName): Stance 
   }
   const copied = isDeclared(node) && path === copiedPair(node.folder, side).cert;
   const target = copied ? targetStance(facts, node, side) : undefined;
-  const followed = target?.origin && 'copy' in target.origin && acceptedByAll(facts, side, target.leaf?.anchors ?? []);
+  const followed =
+    target?.origin &&
+    'copy' in target.origin &&
+    acceptedByAll(facts, side, target.leaf?.anchors ?? []) &&
+    (side === 'client' || refusersOf(facts, node, target.leaf).length === 0);
   return { secure, tls, leaf, origin: followed ? target.origin : undefined };
 }
 
