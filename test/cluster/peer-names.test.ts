@@ -118,6 +118,18 @@ test('an older etcd asks for the name that the members share, and follows a rene
   await writer.verify();
 });
 
+test('a v2 proxy is admitted before it starts, since it asks the peer port for the members', async () => {
+  const { workspace, make, files, spec, address, clientPort } = await securedCluster();
+  const ca = await make('ca');
+  const [tls, own] = [await files('member', ca), await files('edge', ca, { names: ['127.0.0.1', address(9)] })];
+  for (const proxies of [{}, { edge: { host: 'localhost', address: address(9), mode: 'v2', tls: own } }]) {
+    workspace.write(spec(1, { tls, proxies, options: { 'enable-v2': true } }));
+    await workspace.ok('apply', '--yes');
+  }
+  await workspace.ok('plan', '--check');
+  expect(await statusOf(`https://${address(9)}:${clientPort}/v2/keys/`, await make('client', ca))).toBe(200);
+});
+
 test.skipIf(!HAS_V33)('3.3 asks for a common name', async () => {
   const { supply, converge, opens, pairOf } = await suppliedCluster();
   await supply(1, 'peers');

@@ -44,6 +44,7 @@ test('under systemd, a cluster with a two-address host goes from auto to managed
   const copies = (await converge(files)).filter((warning) => warning.includes('gets a copy'));
   expect(copies).toEqual([expect.stringContaining(lab.address(2))]);
   expect(await commandOf(1)).toContain(files.key);
+  expect(await commandOf(1)).toContain(`-allowed-hostname=${[lab.address(1), lab.address(2), SECOND_ADDRESS]}\0`);
   expect(await commandOf(2)).not.toContain(files.key);
 
   await supply(2, [lab.address(2)]);
