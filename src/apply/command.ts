@@ -23,19 +23,24 @@ async function lookBetweenElections(world: World): Promise<Facts> {
   }
 }
 
-async function firstLook(world: World, spec: Spec, intent: Intent): Promise<{ facts: Facts; goal: Goal }> {
+async function firstLook(
+  world: World,
+  spec: Spec,
+  intent: Intent,
+  allow: readonly Allowance[],
+): Promise<{ facts: Facts; goal: Goal }> {
   const facts = await lookBetweenElections(world);
-  const goal = intent(spec, facts);
+  const goal = intent(spec, facts, allow);
   const { readsStore = false, readsKubernetes } = goal;
   const stored = readsStore && world.includeStore ? await world.includeStore(facts) : facts;
   const whole =
     readsKubernetes && world.includeKubernetes ? await world.includeKubernetes(stored, { addons: readsStore }) : stored;
   // A goal may depend on how the nodes stood too, and only the first one says whether to look at them.
-  return { goal: whole.kubernetes ? intent(spec, whole) : goal, facts: whole };
+  return { goal: whole.kubernetes ? intent(spec, whole, allow) : goal, facts: whole };
 }
 
 export async function preview(world: World, spec: Spec, intent: Intent, { allow = [] }: PlanOptions): Promise<Plan> {
-  const { facts, goal } = await firstLook(world, spec, intent);
+  const { facts, goal } = await firstLook(world, spec, intent, allow);
   return makePlan(spec, facts, goal, { allowOutage: allow.includes('outage') });
 }
 
@@ -47,7 +52,7 @@ export async function carryOut(
   options: ApplyOptions & Pick<Leeway, 'rule'>,
 ): Promise<ApplyResult> {
   const { allow = [], expect, confirm, signal, onEvent, rule } = options;
-  const { facts, goal } = await firstLook(world, spec, intent);
+  const { facts, goal } = await firstLook(world, spec, intent, allow);
   const leeway = { allowOutage: allow.includes('outage'), rule };
   const plan = makePlan(spec, facts, goal, leeway);
   onEvent?.({ type: 'planned', plan });

@@ -2,7 +2,7 @@ import type { Allowance, BlockedStep, Plan, PlannedStep } from '../plan/types.js
 import type { Progress } from './events.js';
 
 export interface PlanOptions {
-  /** The grave things that may be done. Only `outage` changes a plan. */
+  /** The grave things that may be done. Only `outage` and `create` change a plan. */
   allow?: readonly Allowance[];
 }
 

@@ -8,7 +8,7 @@ import { awaitHealth, awaitVersion, rehearse } from './steps/gate.js';
 import { writeKeys } from './steps/keys.js';
 import { equip, unequip } from './steps/kit.js';
 import { addMember, downgrade, promoteMember, removeMember, updateMember } from './steps/membership.js';
-import { forceCluster, swapData, unpack } from './steps/rebuild.js';
+import { checkRoom, forceCluster, swapData, unpack } from './steps/rebuild.js';
 import { commit, prepare, storeAuthority, storeRoster } from './steps/records.js';
 import { handBack, launch, mend, stop, uninstall } from './steps/service.js';
 import { install, releaseHost, removeSources } from './steps/software.js';
@@ -40,6 +40,7 @@ const PERFORMERS: Performers<Step['action']> = {
   'delete-data': deleteData,
   unpack,
   'swap-data': swapData,
+  'check-room': checkRoom,
   'force-cluster': forceCluster,
   compact,
   defragment,

@@ -107,6 +107,7 @@ function addChanging(program: Program): void {
     .action(async (options) => (await change()).defrag(program.opts(), options));
   command(program, 'destroy', 'remove services and binaries', 'quorate destroy', 'quorate destroy --delete-data')
     .option('--delete-data', 'also delete the data, the CA and the record')
+    .option('--lost <member...>', 'members to go on without')
     .addOption(allowOption().hideHelp())
     .action(async (options) => (await change()).destroy(program.opts(), options));
 }
@@ -171,7 +172,7 @@ function addAccess(program: Program): void {
     .addOption(allowOption())
     .action(async (options) => (await load()).rotate(program.opts(), options));
   command(certs, 'export', 'write the CAs that a restore onto empty hosts needs', 'quorate certs export prod-ca.json')
-    .argument('<file>', 'a new file, which will hold their keys')
+    .argument('<file>', 'a new file, which will hold their keys; - is standard output')
     .action(async (file) => (await load()).exportAuthorities(program.opts(), file));
 }
 
@@ -184,8 +185,9 @@ function addBackups(program: Program): void {
     'quorate snapshot save prod.db',
   );
   command(snapshot, 'save', 'save a snapshot on this machine', 'quorate snapshot save prod.db')
-    .argument('<file>', 'where to put it')
-    .action(async (file) => (await load()).save(program.opts(), file));
+    .argument('<file>', 'a new file, or a snapshot to replace; - is standard output')
+    .option('--from <member>', "take this member's data, without comparing it with the others'")
+    .action(async (file, options) => (await load()).save(program.opts(), file, options));
   command(snapshot, 'list', 'show the snapshots on the hosts', 'quorate snapshot list').action(async () =>
     (await load()).list(program.opts()),
   );

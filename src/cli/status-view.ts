@@ -20,6 +20,7 @@ export function formatStatus(status: Status, paint: Paint, screen: Screen = {}):
     ...proxies.map((proxy) => proxyLine(proxy, paint)),
     ...(kubernetes?.nodes ?? []).flatMap(remarksOn),
     summaryOf(status, paint),
+    ...(status.problem ? [printable(status.problem)] : []),
   ];
   return [...tables, fitted(lines.join('\n'), screen)].join('\n\n');
 }
@@ -70,7 +71,7 @@ function summaryOf(status: Status, paint: Paint): string {
     return `${name} (${clusterId}) is ${healthy ? paint('green', 'healthy') : paint('red', 'not healthy')}.`;
   if (members.some(({ state }) => state === 'unreachable'))
     return `The state of ${name} is ${paint('red', 'unknown')}: not every host was reached.`;
-  return `No cluster ${name} was found.${isUnborn(status) ? ' `quorate apply` creates it.' : ''}`;
+  return `No cluster ${name} was found.${isUnborn(status) && !status.problem ? ' `quorate apply` creates it.' : ''}`;
 }
 
 function nodeRow({ name, role, version, ready, state, cordoned, certificateExpiry }: NodeState): Cell[] {

@@ -7,17 +7,16 @@ import { metricsListeners, parseMetrics, type Sample } from '../etcd/metrics.js'
 import type { Host } from '../host/host.js';
 import { readerOf } from '../host/reader.js';
 import { sh } from '../host/shell.js';
+import { HASH_TIMEOUT } from '../observe/agreement.js';
 import type { Facts, Node } from '../observe/facts.js';
 import { complaintOf } from '../observe/probe.js';
 import { entryOf, machineOf } from '../plan/view.js';
-import { MINUTE, SECOND } from '../time.js';
+import { SECOND } from '../time.js';
 import { valueIn } from './remarks.js';
 import { spanOf } from './storage.js';
-import type { ClockOffset, FreeSpace, Hash, Measured, Measurements } from './types.js';
+import type { ClockOffset, FreeSpace, Measured, Measurements } from './types.js';
 
 const PAGE_TIMEOUT = 10 * SECOND;
-/** Hashing reads the whole database. */
-const HASH_TIMEOUT = 2 * MINUTE;
 const CLOCK_READINGS = 3;
 
 /** What takes too long for every command to observe. It changes nothing, and keeps each failure as a result. */
@@ -63,13 +62,9 @@ async function readHashes(
   endpointOf: (node: Node) => Promise<Endpoint>,
 ): Promise<Measurements['hashes']> {
   const hashAt = (revision: number): Promise<Measurements['hashes']> =>
-    onEach(nodes, async (node): Promise<Hash> => {
-      const reply = await EtcdClient.use(await endpointOf(node), HASH_TIMEOUT, (client) =>
-        client.call('Maintenance/HashKV', { 1: revision }),
-      );
-      const compacted = Number(BigInt.asIntN(64, reply.integer(3)));
-      return { hash: reply.number(2), revision: revision || reply.message(1).number(3), compacted };
-    });
+    onEach(nodes, async (node) =>
+      EtcdClient.use(await endpointOf(node), HASH_TIMEOUT, (client) => client.hash(revision)),
+    );
   const comparable = (hashes: Measurements['hashes']): boolean => {
     const found = [...hashes.values()].flatMap((measured) => valueIn(measured) ?? []);
     return found.length === nodes.length && new Set(found.map(spanOf)).size <= 1;

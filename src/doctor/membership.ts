@@ -5,9 +5,12 @@ import { identityOf } from '../observe/cluster.js';
 import type { Node } from '../observe/facts.js';
 import { foreignNodes, isAttended } from '../plan/adopt.js';
 import { quorumOf } from '../plan/quorum.js';
+import { RESTORE_OR_CREATE, remnantsOf } from '../plan/remnants.js';
+import { isSplitOff } from '../plan/split.js';
 import { runningVersion } from '../plan/upgrade.js';
 import { flawOf } from '../plan/upgrade-path.js';
 import { hasQuorum, nameOf, nodeOf, votersOf, votingNodes } from '../plan/view.js';
+import { END_THE_SPLIT } from '../report/status.js';
 import type { MemberState } from '../report/types.js';
 import { error, nodeNamed, onDuty, unknown, unseen, warning } from './remarks.js';
 import type { Evidence, Remark } from './types.js';
@@ -63,7 +66,7 @@ export function* members(evidence: Evidence): Iterable<Remark> {
     if (problem && !learner && !foreignId(evidence, name)) yield error(name, problem, cureFor(evidence, member));
     if (!problem && nodeNamed(evidence, name)?.foreign && !isAttended(evidence.facts))
       yield warning(name, 'Quorate does not run it yet', 'Take it over with `quorate apply --allow adopt`.');
-    if (!declared && !learner) {
+    if (!declared && !learner && member.state !== 'split') {
       yield warning(name, 'it is not in the file', 'Add it to the file, or run `quorate apply` to remove it.');
     }
   }
@@ -79,6 +82,7 @@ function cureFor(evidence: Evidence, { name, state }: MemberState): string {
     const hint = evidence.facts.absent.find(({ member }) => member === name)?.hint ?? '';
     return `${hint} If it is gone for good, see that the file does not name it, and run \`quorate apply\`.`.trim();
   }
+  if (state === 'split') return `Keep clients away from it. ${END_THE_SPLIT}`;
   if (state === 'unhealthy') return `See \`quorate logs ${name}\`.`;
   if (isAttended(evidence.facts)) return 'Start it with whatever runs it.';
   if (nodeNamed(evidence, name)?.foreign) return 'Start it as before, or run `quorate apply --allow adopt`.';
@@ -88,12 +92,14 @@ function cureFor(evidence: Evidence, { name, state }: MemberState): string {
 
 function foreignId({ facts }: Evidence, name: string): string | undefined {
   const node = facts.nodes.find((candidate) => candidate.name === name);
-  const ids = node ? [node.status?.clusterId, identityOf(node)?.clusterId] : [];
+  const ids = node && !isSplitOff(facts, node) ? [node.status?.clusterId, identityOf(node)?.clusterId] : [];
   return ids.find((id) => id !== undefined && id !== facts.cluster?.id);
 }
 
 export function* clusterId(evidence: Evidence): Iterable<Remark> {
   const own = evidence.facts.cluster?.id;
+  const remnants = remnantsOf(evidence.facts);
+  if (remnants) yield error(null, remnants, RESTORE_OR_CREATE);
   for (const member of evidence.status.members) {
     const id = foreignId(evidence, member.name);
     if (member.state === 'unreachable') yield unseen(member);

@@ -1,3 +1,4 @@
+import type { Hash } from '../etcd/client.js';
 import type { Sample } from '../etcd/metrics.js';
 import type { Facts } from '../observe/facts.js';
 import type { Status } from '../report/types.js';
@@ -24,12 +25,7 @@ export interface Diagnosis {
 /** A value, or why there is none. */
 export type Measured<T> = { value: T } | { failed: string };
 
-/** Two hashes can be compared only if they span the same revisions. */
-export interface Hash {
-  hash: number;
-  revision: number;
-  compacted: number;
-}
+export type { Hash };
 
 /** A host's clock is between `least` and `most` milliseconds ahead of the operator's. */
 export interface ClockOffset {

@@ -31,6 +31,13 @@ export interface MemberStatus {
   downgradeTo?: string;
 }
 
+/** Two hashes can be compared only if they span the same revisions. */
+export interface Hash {
+  hash: number;
+  revision: number;
+  compacted: number;
+}
+
 export interface Alarm {
   member: string;
   kind: string;
@@ -83,6 +90,13 @@ export class EtcdClient {
       // Permissions are checked after the quorum has been.
       if (!(error instanceof GrpcError && error.status === PERMISSION_DENIED)) throw error;
     });
+  }
+
+  /** Of all keys and their history up to a revision, or with 0 up to the latest. */
+  async hash(revision: number): Promise<Hash> {
+    const reply = await this.call('Maintenance/HashKV', { 1: revision });
+    const compacted = Number(BigInt.asIntN(64, reply.integer(3)));
+    return { hash: reply.number(2), revision: revision || reply.message(1).number(3), compacted };
   }
 
   /** Goes through raft, so it takes a quorum. etcd 3.3 leaves alarms out of a member's status. */

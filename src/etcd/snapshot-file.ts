@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
+import { lstat, open, rename, rm, stat, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../errors.js';
@@ -56,9 +56,8 @@ class Checker {
 export async function verifySnapshot(path: string): Promise<Snapshot> {
   const checker = new Checker();
   try {
-    const file = await open(path);
-    const regular = (await file.stat().finally(() => file.close())).isFile();
-    if (!regular) throw new Error('it is not a file');
+    // Opening a FIFO would wait for a writer.
+    if (!(await stat(path)).isFile()) throw new Error('it is not a file');
     for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_SIZE })) checker.add(chunk);
   } catch (error) {
     throw new BadSnapshot(`${path} cannot be read: ${messageOf(error).split(',')[0]}`);
@@ -66,27 +65,72 @@ export async function verifySnapshot(path: string): Promise<Snapshot> {
   return checker.finish(path);
 }
 
-/** Streams a snapshot into `path`, which is replaced only by one that is whole and on disk. */
+/** Why a snapshot may not take this path's place. An empty file, as `mktemp` makes, has nothing to lose. */
+export async function whyNotReplace(path: string): Promise<string | undefined> {
+  const found = await lstat(path).catch(() => undefined);
+  if (!found) return undefined;
+  if (!found.isFile()) return found.isSymbolicLink() ? 'is a link' : 'is not a regular file';
+  if (found.size === 0) return undefined;
+  const file = await open(path).catch(() => undefined);
+  if (!file) return 'cannot be read';
+  const { buffer } = await file.read(Buffer.alloc(20), 0, 20, 0).finally(() => file.close());
+  // A member's own database begins alike, but has no hash at its end.
+  return buffer.toString('hex', 16) === BOLT_MAGIC && found.size % 512 === HASH_SIZE ? undefined : 'is not a snapshot';
+}
+
+interface Transfer {
+  onProgress: (received: number, total: number) => void;
+  signal: AbortSignal;
+}
+
+async function* blobsOf(
+  client: EtcdClient,
+  checker: Checker,
+  onProgress: Transfer['onProgress'],
+): AsyncGenerator<Uint8Array> {
+  let received = 0;
+  for await (const message of client.stream('Maintenance/Snapshot')) {
+    const blob = message.bytes(3);
+    checker.add(blob);
+    received += blob.length;
+    onProgress(received, received + message.number(2));
+    yield blob;
+  }
+}
+
+/** What has been written cannot be taken back, so only the outcome tells whether it was whole. */
+export async function streamSnapshot(
+  client: EtcdClient,
+  output: NodeJS.WritableStream,
+  { onProgress, signal }: Transfer,
+): Promise<Snapshot> {
+  const checker = new Checker();
+  await pipeline(blobsOf(client, checker, onProgress), output, { signal, end: false });
+  return checker.finish('-');
+}
+
+/** Streams a snapshot of about `size` bytes into `path`, which is replaced only by one that is whole and on disk. */
 export async function saveSnapshotFile(
   client: EtcdClient,
   path: string,
-  { onProgress, signal }: { onProgress: (received: number, total: number) => void; signal: AbortSignal },
+  { onProgress, signal, size }: Transfer & { size: number },
 ): Promise<Snapshot> {
+  const { bavail, bsize, blocks } = await statfs(dirname(path));
+  // Some network file systems give no figures.
+  if (blocks > 0 && bavail * bsize < size)
+    throw new Error(`No space left on device: it takes ${Math.ceil(size / 1024)} KiB`);
   const draft = join(dirname(path), `.quorate-${randomBytes(6).toString('hex')}.part`);
   const file = await open(draft, 'wx', 0o600);
   const checker = new Checker();
   let flushing = Promise.resolve();
   async function* blobs(): AsyncGenerator<Uint8Array> {
-    let [received, flushed] = [0, 0];
-    for await (const message of client.stream('Maintenance/Snapshot')) {
-      const blob = message.bytes(3);
-      checker.add(blob);
-      received += blob.length;
-      onProgress(received, received + message.number(2));
+    let unflushed = 0;
+    for await (const blob of blobsOf(client, checker, onProgress)) {
       yield blob;
-      if (received - flushed < FLUSH_SIZE) continue;
+      unflushed += blob.length;
+      if (unflushed < FLUSH_SIZE) continue;
       // The disk works while the network does, which leaves little for the flush at the end.
-      flushed = received;
+      unflushed = 0;
       flushing = flushing.then(() => file.datasync());
       flushing.catch(() => {});
     }
@@ -95,6 +139,8 @@ export async function saveSnapshotFile(
   try {
     await pipeline(blobs, file.createWriteStream({ highWaterMark: 4 * CHUNK_SIZE, flush: true }), { signal });
     const snapshot = checker.finish(path);
+    const obstacle = await whyNotReplace(path);
+    if (obstacle) throw new Error(`it ${obstacle}`);
     await rename(draft, path);
     return snapshot;
   } finally {

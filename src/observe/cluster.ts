@@ -1,6 +1,7 @@
 import { groupBy, uniqueBy } from '../data.js';
 import type { Entry } from '../etcd/client.js';
 import type { DataIdentity } from '../etcd/data-dir.js';
+import { clash, listenersOf } from '../etcd/listeners.js';
 import { urlOf } from '../etcd/settings.js';
 import { atLeast } from '../etcd/version.js';
 import { isExternal } from '../spec/types.js';
@@ -25,22 +26,40 @@ export function newestRoster(machines: Machine[]): Roster | undefined {
 
 export function isExpelled(machines: Machine[], node: Node): boolean {
   if (!machines.some(({ roster }) => roster?.era)) return false;
-  const { expelled = [], lost = [], entries = [], restore } = newestRoster(machines) ?? {};
+  const { expelled = [], lost = [], entries = [], hosts = [], restore } = newestRoster(machines) ?? {};
   const { name, record } = node;
   const id = identityOf(node)?.memberId ?? record?.memberId;
   if (id === undefined) return false;
   // A member of today's cluster can be given the name of a lost one.
   const current = record?.restoredBy === restore || entries.some((entry) => entry.id === id);
-  return expelled.includes(id) || (record?.clusterId !== undefined && lost.includes(name) && !current);
+  // Another cluster's member can have that name too, but not on that host.
+  const wasLost = lost.includes(name) && hosts.some(({ member, host }) => member === name && host === node.host);
+  return expelled.includes(id) || (record?.clusterId !== undefined && wasLost && !current);
+}
+
+/** An expelled member exits whenever it reaches the cluster, and is restarted. Between two looks its ports outlive its process. */
+export function withoutExpelledListeners(machines: Machine[], nodes: Node[]): Machine[] {
+  const flapping = nodes.filter(
+    (node) => node.enabled && !node.process && identityOf(node) && isExpelled(machines, node),
+  );
+  return machines.map((machine) => {
+    const held = flapping.flatMap((node) =>
+      node.machine === machine.id && node.settings ? listenersOf(node.settings) : [],
+    );
+    return { ...machine, listeners: machine.listeners.filter((other) => !held.some((own) => clash(own, other))) };
+  });
 }
 
 /** The newest copy among those that the members rely on. A create that died can leave others behind. */
 export function newestAuthority(machines: Machine[], nodes: Node[]): Authority | undefined {
-  const anchors = nodes
-    .filter(identityOf)
-    .flatMap((node) => Object.values(node.leaves).flatMap((leaf) => leaf.anchors));
+  const holders = nodes.filter(identityOf);
+  // Members that a restore went on without count only while there are no others.
+  const members = holders.filter((node) => !isExpelled(machines, node));
+  const anchors = [holders, members].map((group) =>
+    group.flatMap((node) => Object.values(node.leaves).flatMap((leaf) => leaf.anchors)),
+  );
   const relied = ({ signer, retiring = signer }: Authority): number =>
-    Number(anchors.includes(signer) || anchors.includes(retiring));
+    anchors.filter((ids) => ids.includes(signer) || ids.includes(retiring)).length;
   const copies = machines.flatMap(({ authority }) => authority ?? []);
   return copies.sort((a, b) => relied(b) - relied(a) || b.revision - a.revision)[0];
 }
@@ -49,7 +68,8 @@ export function newestAuthority(machines: Machine[], nodes: Node[]): Authority |
 export function clusterOf(machines: Machine[], all: Node[], reports: Report[]): Cluster | undefined {
   const nodes = all.filter((node) => !isExpelled(machines, node));
   const { entries: remembered = [], era } = newestRoster(machines) ?? {};
-  const id = clusterIdOf(nodes);
+  // A wrong host in the file can lead to all the members of another cluster, and those have no say.
+  const id = clusterIdOf(nodes.filter(({ declared, record }) => declared && record?.clusterId)) ?? clusterIdOf(nodes);
   if (id === undefined && remembered.length === 0 && era === undefined) return undefined;
   // A member's list is only sure to be current after a linearizable read.
   const ranked = reports

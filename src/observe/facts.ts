@@ -27,6 +27,8 @@ export interface Facts {
   /** Unset while there is no trace of a cluster on any host that was reached. */
   cluster?: Cluster;
   pki: Pki;
+  /** Set only while a healthy voter has left the file, since it takes a read of every database. */
+  agreement?: Agreement;
   /** The chores that this run has done. Nothing on a host shows them. */
   chores?: string[];
   /** Unset unless the goal asks for it. */
@@ -156,6 +158,14 @@ export interface Cluster {
   live: boolean;
   /** The minor version that the members have agreed on. */
   version?: string;
+}
+
+/** How the voters' data compares, by name. One that could not be compared is in neither list. */
+export interface Agreement {
+  agreeing: string[];
+  differing: string[];
+  /** Whether those that agree are a majority of all voters. */
+  majority: boolean;
 }
 
 export interface Pki {

@@ -10,9 +10,18 @@ import type { KeyPair } from '../pki/certificate.js';
 import type { Keyring } from '../pki/keyring.js';
 import { isHostName, isUserName } from '../spec/names.js';
 import { type HostSpec, isGuest, type MemberSpec, type Spec } from '../spec/types.js';
-import { clusterOf, identityOf, isLeftOver, newestAuthority, newestRoster, type Report } from './cluster.js';
+import { compareData } from './agreement.js';
+import {
+  clusterOf,
+  identityOf,
+  isLeftOver,
+  newestAuthority,
+  newestRoster,
+  type Report,
+  withoutExpelledListeners,
+} from './cluster.js';
 import { finishDeclared } from './declared.js';
-import type { Absent, Facts, Guest, Machine, Node } from './facts.js';
+import type { Absent, Agreement, Cluster, Facts, Guest, Machine, Node } from './facts.js';
 import { readOperatorPki } from './operator.js';
 import { endpointOf, probe } from './probe.js';
 import type { RosterHost } from './record.js';
@@ -39,6 +48,7 @@ function isGuestNode(node: Node): node is Guest {
 export class Observer {
   /** A host that could not be reached stays so for the run: each new try would cost another time-out. */
   private readonly failures = new Map<string, Failure>();
+  private readonly agreements = new Map<string, Agreement>();
   private readonly tunnelled = new Set<string>();
   private readonly pairs = new Map<string, Record<string, Partial<KeyPair>>>();
   private readonly supplied = new Map<string, Partial<KeyPair> | undefined>();
@@ -72,7 +82,7 @@ export class Observer {
     return {
       now: Date.now(),
       nonce: randomBytes(8).toString('hex'),
-      machines,
+      machines: withoutExpelledListeners(machines, nodes),
       nodes,
       absent: [
         ...members.flatMap((declared) => this.absence(declared.name, declared.host, { declared })),
@@ -81,6 +91,7 @@ export class Observer {
       guests: found.filter(isGuestNode),
       absentGuests: guests.flatMap((declared) => this.absence(declared.name, declared.host, { declared })),
       cluster,
+      agreement: await this.compareBeforeRemoval(nodes, machines, cluster),
       pki: { ...operator, stored: newestAuthority(machines, nodes), expiry: this.keyring.expiries() },
     };
   }
@@ -89,6 +100,26 @@ export class Observer {
   endpoint(node: Node, machine: Machine, { client }: Settings): Promise<Endpoint> {
     const ownPair = this.pairs.get(node.id)?.[pairOf(client)?.cert ?? ''] ?? this.supplied.get(node.id);
     return endpointOf(this.hosts.get(machine.host), client, this.keyring, ownPair);
+  }
+
+  /** Once a run, unless the healthy voters change. The removal itself compares again. */
+  private async compareBeforeRemoval(
+    nodes: Node[],
+    machines: Machine[],
+    cluster?: Cluster,
+  ): Promise<Agreement | undefined> {
+    const voters = cluster?.entries.filter(({ learner }) => !learner) ?? [];
+    const healthy = nodes.filter((node) => node.healthy && voters.some(({ id }) => id === node.status?.id));
+    if (healthy.every(({ declared }) => declared)) return undefined;
+    const key = healthy.map(({ id }) => id).join();
+    const endpointOf = async (node: Node): Promise<Endpoint> => {
+      const machine = machines.find(({ id }) => id === node.machine);
+      if (!machine || !node.settings) throw new Error(`${node.name} cannot be asked`);
+      return this.endpoint(node, machine, node.settings);
+    };
+    const agreement = this.agreements.get(key) ?? (await compareData(healthy, voters.length, endpointOf));
+    this.agreements.set(key, agreement);
+    return agreement;
   }
 
   private async visit(host: HostSpec, members: MemberSpec[]): Promise<Survey | undefined> {

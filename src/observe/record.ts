@@ -43,6 +43,8 @@ export interface Restoring {
   /** The least revision that the restored cluster starts at. */
   revision: number;
   unpacked?: boolean;
+  /** The etcd that was seen to start on it. */
+  version?: string;
 }
 
 /** Every member's copy of who is in the cluster, so that a host that leaves the file can be found and cleaned up. */
@@ -51,10 +53,14 @@ export interface Roster {
   hosts: RosterHost[];
   /** Kubernetes' nodes, for the same reason. */
   nodes?: NodeListing[];
+  /** Where members were, for as long as a client or proxy may know of no other. */
+  formerAddresses?: string[];
   /** etcd's own list as last seen, for planning while the cluster is stopped. */
   entries: Entry[];
   /** The IDs of members that a restore or recovery went on without. They may not know it. */
   expelled?: string[];
+  /** Those of them that can have taken no write since. */
+  silenced?: string[];
   /** The names of those whose IDs were not known then, until they are seen. */
   lost?: string[];
   /** When the last restore or recovery began. A roster of a later era wins, whatever its revision. */

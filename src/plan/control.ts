@@ -5,6 +5,7 @@ import type { Spec } from '../spec/types.js';
 import { checkAllOurs } from './adopt.js';
 import { checkNoSuspect } from './disaster.js';
 import { healthGate, lastWorking, rollback, startStep } from './launch.js';
+import { checkMostlyInFile } from './namesakes.js';
 import { checkCreated } from './ownership.js';
 import type { Change, Goal, Intent, Step } from './step.js';
 import { declaredNodes, entryOf, followersFirst, isLeader, isSwitchedOn, onNode } from './view.js';
@@ -26,6 +27,7 @@ function serviceControl(names: string[], planner: (facts: Facts, nodes: Node[]) 
     check(spec: Spec, facts: Facts): void {
       checkCreated(spec, facts);
       checkAllOurs(facts);
+      if (names.length === 0) checkMostlyInFile(spec, facts);
       checkNoSuspect(facts);
       const stranger = facts.nodes.find(
         (node) => node.declared && names.includes(node.name) && !chosen(facts).some(({ name }) => name === node.name),

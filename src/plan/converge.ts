@@ -13,6 +13,7 @@ import { pruneCertificates, renewCertificates } from './certificates.js';
 import { cleanUp, removeKits, removeOldSources } from './clean-up.js';
 import { createCluster } from './create.js';
 import { checkNothingUnfinished } from './disaster.js';
+import { checkLeavers } from './dissent.js';
 import { ATTEND } from './external.js';
 import { checkHosts, isOldProxy } from './fitness.js';
 import { joinMembers } from './join.js';
@@ -20,9 +21,11 @@ import { checkKeys, compareStore, writeKeys } from './keys.js';
 import { equipGuests } from './kits.js';
 import { evictDeadMembers, retireMembers } from './leave.js';
 import { checkExistence, checkFolders, checkOwnership } from './ownership.js';
+import { unlessItExisted } from './remnants.js';
 import { checkQuorumIsWithinReach, reviveMembers } from './repair.js';
 import { parkMembers, prepareLeavers, rollMembers, takeOverMembers } from './roll.js';
 import { keepRoster } from './roster.js';
+import { discardSplit } from './split.js';
 import { type Change, changeOf, type Goal, type Intent, type Planner, together } from './step.js';
 import { suppliedWarnings } from './supplied.js';
 import { equipTools } from './tools.js';
@@ -44,10 +47,12 @@ export const CHECKS: Goal['check'][] = [
   checkKeys,
   checkKubernetes,
   checkQuorumIsWithinReach,
+  checkLeavers,
 ];
 
 /** In order: the first with something to do does it, and then all are asked again. */
 const PLANNERS: Planner[] = [
+  discardSplit,
   together(commitWorkingSettings, keepRoster, claimHosts, spreadAuthority, whenSound(stageBinaries)),
   mendFiles,
   renewCertificates,
@@ -126,4 +131,7 @@ function whenSound(planner: Planner): Planner {
   return (spec, facts) => (!facts.cluster || hasQuorum(facts) ? planner(spec, facts) : []);
 }
 
-export const converge: Intent = ({ etcd }) => (etcd.members.some(isExternal) ? ATTEND : CONVERGE);
+export const converge: Intent = ({ etcd }, _, allow = []) => {
+  if (etcd.members.some(isExternal)) return ATTEND;
+  return allow.includes('create') ? CONVERGE : unlessItExisted(CONVERGE);
+};

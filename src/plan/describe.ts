@@ -7,7 +7,7 @@ import { describeStoreStep, isStoreStep } from './store-steps.js';
 import { summaryOf } from './summary.js';
 import type { PlannedStep } from './types.js';
 import { entryAt, nodeById } from './view.js';
-import { adopts, isDisruptive, isIrreversible } from './weight.js';
+import { allowanceFor, isDisruptive, isIrreversible } from './weight.js';
 
 /** A step in words, given the facts just before it. The printed plan, the JSON plan and the run all use this. */
 export function describe(step: Step, facts: Facts): PlannedStep {
@@ -22,7 +22,7 @@ export function describe(step: Step, facts: Facts): PlannedStep {
     summary: summaryOf(step, facts),
     disruptive: isDisruptive(step, facts),
     irreversible: leaves || isIrreversible(step, facts),
-    requires: leaves ? 'remove' : adopts(step, facts) ? 'adopt' : undefined,
+    requires: leaves ? 'remove' : allowanceFor(step, facts),
     // Most callers never look, and a diff is the dearest part of a plan.
     get diff(): string | undefined {
       return action === 'start' || action === 'restart'

@@ -1,13 +1,15 @@
 import { dismantleNodes } from '../kubernetes/plan/leave.js';
 import { checkAllOurs, foreignNodes } from './adopt.js';
 import { leaderLast } from './control.js';
+import { checkLost } from './disaster.js';
 import { unequip } from './kits.js';
-import { checkData } from './ownership.js';
+import { checkGuestHosts, checkMostlyInFile, checkNoNamesake } from './namesakes.js';
+import { checkDataToReplace } from './ownership.js';
 import { changeOf, type Goal, type Intent, type Planner, type Step } from './step.js';
 import { isDue } from './upkeep.js';
 import { entryOf, onMachine, onNode } from './view.js';
 
-export function destroy({ deleteData }: { deleteData: boolean }): Intent {
+export function destroy({ deleteData, lost = [] }: { deleteData: boolean; lost?: string[] }): Intent {
   const dismantle: Planner = function* (_, facts) {
     yield* dismantleNodes(facts, deleteData);
     // The record is what makes a directory ours, so it is the last thing to go.
@@ -34,13 +36,29 @@ export function destroy({ deleteData }: { deleteData: boolean }): Intent {
   };
   // Foreign data that has found its way into a recorded directory is not ours to delete.
   const check: Goal['check'] = (spec, facts) => {
-    if (deleteData) checkAllOurs(facts);
-    const doomed = facts.nodes.filter(
-      ({ record }) => deleteData && record && !record.restoring && !(record.restoredBy && record.bootstrap),
+    checkNoNamesake(spec, facts);
+    if (!deleteData) return;
+    checkAllOurs(facts);
+    checkLost(facts, lost);
+    checkDataToReplace(
+      spec,
+      facts,
+      facts.nodes.filter(({ record }) => record),
     );
-    for (const node of doomed) checkData(spec, facts, node);
   };
-  const warnings: Goal['warnings'] = (_, facts) =>
-    foreignNodes(facts).map(({ name }) => `Quorate does not run ${name}, so its service stays.`);
-  return () => ({ check, planners: [dismantle], warnings, outageIntended: true, readsKubernetes: true });
+  const warnings: Goal['warnings'] = (_, facts) => [
+    ...foreignNodes(facts).map(({ name }) => `Quorate does not run ${name}, so its service stays.`),
+    ...facts.absent
+      .filter(({ member }) => lost.includes(member))
+      .map(({ member, host }) => `${host} keeps the service, data and keys of ${member}.`),
+  ];
+  return (spec, initial) => {
+    checkNoNamesake(spec, initial);
+    checkMostlyInFile(spec, initial);
+    if (!initial.cluster) checkGuestHosts(spec, initial, []);
+    const everyone = [...spec.etcd.members, ...spec.etcd.guests, ...(spec.kubernetes?.nodes ?? [])];
+    const members =
+      lost.length > 0 ? everyone.map(({ name }) => name).filter((name) => !lost.includes(name)) : undefined;
+    return { check, planners: [dismantle], warnings, members, outageIntended: true, readsKubernetes: true };
+  };
 }

@@ -44,7 +44,11 @@ function removal(facts: Facts, entry: Entry, blockedBy?: string): Change {
 
 /** Removes healthy members that have left the file: after their successors have joined, unless they are in their way. */
 export function* retireMembers(_: Spec, facts: Facts): Iterable<Change> {
-  const leavers = followersFirst(votingNodes(facts).filter((node) => !isDeclared(node) && node.healthy));
+  const differs = ({ name }: { name: string }): number => Number(facts.agreement?.differing.includes(name) ?? false);
+  // Data that differs goes first, while a majority can still tell it from the good.
+  const leavers = followersFirst(votingNodes(facts).filter((node) => !isDeclared(node) && node.healthy)).sort(
+    (a, b) => differs(b) - differs(a),
+  );
   const waiting = joiners(facts);
   const away = absentMembers(facts).filter(
     ({ declared }) => !entriesOf(facts).some((entry) => resembles(entry, declared) && !nodeOf(facts, entry)),

@@ -4,6 +4,8 @@ import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { checkDescribed } from './adopt.js';
 import { checkNothingUnfinished } from './disaster.js';
+import { checkNoNamesake } from './namesakes.js';
+import { RESTORE_OR_CREATE, remnantsOf } from './remnants.js';
 import { declaredNodes, machineOf } from './view.js';
 
 /** The cluster and member that etcd's default settings always produce. */
@@ -12,6 +14,7 @@ const STOCK_CLUSTER = 'cdf818194e3a8c32';
 /** Quorate changes only what is recorded under this file's name. */
 export function checkOwnership(spec: Spec, facts: Facts): void {
   checkDescribed(facts);
+  checkNoNamesake(spec, facts);
   for (const node of facts.nodes) {
     const twin = facts.nodes.find((other) => other !== node && other.id === node.id);
     if (twin) {
@@ -25,7 +28,13 @@ export function checkOwnership(spec: Spec, facts: Facts): void {
   }
 }
 
-export function checkData(spec: Spec, facts: Facts, node: Node): void {
+/** The same for a restore or a destroy. In the middle of a restore, a member's data need not be its record's. */
+export function checkDataToReplace(spec: Spec, facts: Facts, nodes: Node[]): void {
+  const settled = nodes.filter(({ record }) => !record?.restoring && !(record?.restoredBy && record.bootstrap));
+  for (const node of settled) checkData(spec, facts, node);
+}
+
+function checkData(spec: Spec, facts: Facts, node: Node): void {
   const found = identityOf(node)?.clusterId ?? node.record?.clusterId;
   const ours = found === undefined ? node.data === 'none' || node.record !== undefined : found === facts.cluster?.id;
   if (ours || isExpelled(facts.machines, node)) return;
@@ -79,7 +88,8 @@ export function checkCreated(spec: Spec, facts: Facts): void {
   checkOwnership(spec, facts);
   if (facts.cluster || facts.absent.length > 0) return;
   checkExistence(spec, facts);
-  throw refusal('not-found', `there is no cluster ${spec.name} on these hosts`, 'Run `quorate apply` to create it.');
+  const hint = remnantsOf(facts) ? RESTORE_OR_CREATE : 'Run `quorate apply` to create it.';
+  throw refusal('not-found', `there is no cluster ${spec.name} on these hosts`, hint);
 }
 
 export function checkExistence(spec: Spec, facts: Facts): void {

@@ -37,6 +37,7 @@ export function predict(facts: Facts, step: Step): Facts {
     case 'restart':
       return started(facts, step);
     case 'rehearse':
+    case 'check-room':
       return facts;
     case 'hand-back':
       return withNode(facts, step.node, ({ name, dataDir }) => ({

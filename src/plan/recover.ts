@@ -31,6 +31,7 @@ export function recover(from: string, lost: string[]): Intent {
     const outcome = { ...rosterExpelling(spec, facts, others), revision: intent.revision + 1, entries: [entry] };
     yield {
       stages: [
+        [{ ...onNode(node), action: 'check-room' }],
         ...stopAll(facts.nodes).flatMap(({ stages }) => stages),
         storeRoster(facts, intent),
         [{ ...onNode(node), action: 'force-cluster', settings }],

@@ -20,7 +20,8 @@ import { checkLost } from './disaster.js';
 import { checkTenants } from './fitness.js';
 import { equipGuests } from './kits.js';
 import { prerequisites, startStep } from './launch.js';
-import { checkData } from './ownership.js';
+import { checkGuestHosts, checkMostlyInFile, checkNoNamesake } from './namesakes.js';
+import { checkDataToReplace } from './ownership.js';
 import { idsOf, keepRoster, rosterExpelling, storeRoster } from './roster.js';
 import { stancesAt } from './stations.js';
 import { type Change, changeOf, type Intent, type Planner, type Step, together } from './step.js';
@@ -41,10 +42,13 @@ export function canBumpRevision(version: string): boolean {
   return atLeast(version, '3.5.10') || (atLeast(version, '3.4.27') && !atLeast(version, '3.5'));
 }
 
-/** Makes a new cluster from a snapshot. Every host has unpacked it before any member stops. */
+/** Makes a new cluster from a snapshot. Every host has unpacked it, and seen it start, before any member stops. */
 export function restore({ snapshot, signer, kubernetes, lost }: Restoration): Intent {
   return (spec, initial) => {
     const heirs = (facts: Facts): DeclaredNode[] => declaredNodes(facts).filter(({ name }) => !lost.includes(name));
+    checkNoNamesake(spec, initial);
+    checkMostlyInFile(spec, initial);
+    if (!initial.cluster && signer !== undefined && signer !== NEW_CA) checkGuestHosts(spec, initial, [signer]);
     checkLost(initial, lost);
     if (heirs(initial).length === 0)
       throw refusal('lost', 'every member is named as lost', 'Put new hosts in the file.');
@@ -65,12 +69,19 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
       changeOf(
         pending(facts).flatMap((node): Step[] => {
           const own = node.record?.restoring?.token === token ? node.record.restoring : undefined;
-          const install = prerequisites(node, settingsFor(facts, node)).filter(({ action }) => action === 'install');
-          if (own?.unpacked) return install;
+          const settings = settingsFor(facts, node);
+          const install = prerequisites(node, settings).filter(({ action }) => action === 'install');
+          if (own?.unpacked && own.version === settings.version) return install;
           return [
             { ...onNode(node), action: 'prepare', restoring: intent },
             ...install,
-            { ...onNode(node), action: 'unpack', snapshot, restoring: intent },
+            {
+              ...onNode(node),
+              action: 'unpack',
+              snapshot,
+              settings,
+              restoring: { ...intent, version: settings.version },
+            },
           ];
         }),
       );
@@ -87,8 +98,8 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
     return {
       check(_: Spec, facts: Facts): void {
         checkAllOurs(facts);
-        // Whatever a recorded directory holds is ours to set aside.
-        for (const node of facts.nodes.filter(({ record }) => !record)) checkData(spec, facts, node);
+        checkNoNamesake(spec, facts);
+        checkDataToReplace(spec, facts, facts.nodes);
         checkTenants(spec, facts, declaredNodes(facts));
       },
       planners: [

@@ -5,8 +5,19 @@ import type { Facts, Machine, Node } from '../observe/facts.js';
 import type { Roster, RosterHost } from '../observe/record.js';
 import type { HostSpec, Spec } from '../spec/types.js';
 import { declaredMachines } from './authority.js';
+import { formerAddresses } from './guest-ties.js';
+import { quorumOf } from './quorum.js';
 import { type Change, changeOf, type Step } from './step.js';
-import { absentMembers, declaredNodes, entriesOf, entryOf, hasQuorum, onMachine, tenanciesOf } from './view.js';
+import {
+  absentMembers,
+  declaredNodes,
+  entriesOf,
+  entryOf,
+  hasQuorum,
+  onMachine,
+  tenanciesOf,
+  votersOf,
+} from './view.js';
 
 /** A host is on the roster before anything else is put on it, and until it has been cleaned up. */
 export function keepRoster(spec: Spec, facts: Facts): Change[] {
@@ -34,6 +45,7 @@ function rosterOf(spec: Spec, facts: Facts): Roster {
       ...(newest?.hosts ?? []).filter((listing) => owesCleanUp(facts, listing, vacated)),
     ],
     nodes: listNodes(spec, facts),
+    formerAddresses: formerAddresses(spec, facts),
     entries: hasQuorum(facts) ? entriesOf(facts).toSorted((a, b) => (a.id < b.id ? -1 : 1)) : (newest?.entries ?? []),
   };
   const revision = newest?.revision ?? 0;
@@ -43,7 +55,7 @@ function rosterOf(spec: Spec, facts: Facts): Roster {
 /** What the last restore or recovery has left to remember. */
 function aftermathOf(facts: Facts, roster: Roster | undefined): Partial<Roster> {
   if (!roster?.era) return {};
-  const { era, restore, recovering, expelled = [], lost = [] } = roster;
+  const { era, restore, recovering, expelled = [], lost = [], silenced = [] } = roster;
   const returned = facts.nodes.filter(({ name }) => lost.includes(name));
   // Where the others have regained a quorum meanwhile, a recovery that was cut short may have left its survivor unfit.
   const serves = (id: string): boolean => facts.nodes.some((node) => node.healthy && entryOf(facts, node)?.id === id);
@@ -53,6 +65,7 @@ function aftermathOf(facts: Facts, roster: Roster | undefined): Partial<Roster> 
     restore,
     recovering: hasQuorum(facts) ? undefined : recovering,
     expelled: union(expelled, returned.filter((node) => isExpelled(facts.machines, node)).flatMap(idsOf), overtaken),
+    silenced: overtaken.length > 0 ? union(silenced, overtaken) : roster.silenced,
     lost: lost.filter((name) => absentMembers(facts).some(({ member }) => member === name)),
   };
 }
@@ -63,15 +76,30 @@ export function idsOf(node: Node): string[] {
 
 /** The first roster of a new era, with these members struck off so that their data counts for nothing if they come back. */
 export function rosterExpelling(spec: Spec, facts: Facts, ids: string[]): Roster {
-  const { era = 0, expelled = [], revision, ...rest } = rosterOf(spec, facts);
+  const { era = 0, expelled = [], silenced = [], revision, ...rest } = rosterOf(spec, facts);
   const known = ids.filter((id) => /^[\da-f]+$/.test(id));
   return {
     ...rest,
     revision: revision + 1,
     era: Math.max(facts.now, era + 1),
     expelled: union(expelled, known),
+    silenced: union(
+      silenced,
+      silencedAmong(
+        facts,
+        known.filter((id) => !expelled.includes(id)),
+      ),
+    ),
     recovering: undefined,
   };
+}
+
+/** Those in reach are stopped for good. The rest can take writes of their own only if they are a quorum. */
+function silencedAmong(facts: Facts, ids: string[]): string[] {
+  const reached = facts.nodes.flatMap(idsOf);
+  const voters = votersOf(facts);
+  const away = voters.filter(({ id }) => !reached.includes(id));
+  return voters.length > 0 && away.length < quorumOf(voters.length) ? ids : ids.filter((id) => reached.includes(id));
 }
 
 export function storeRoster(facts: Facts, roster: Roster): Step[] {

@@ -9,6 +9,7 @@ import type { Authority, MemberRecord, Restoring, Roster } from '../observe/reco
 import type { Part } from '../sources/source.js';
 import type { KeyPairPaths, SourceSpec, Spec } from '../spec/types.js';
 import type { StoreStep } from './store-steps.js';
+import type { Allowance } from './types.js';
 
 /** Every step says where it happens, and to whom, in the file's own names. */
 export interface Placed {
@@ -61,14 +62,18 @@ export type Step =
   | (Placed & { action: 'wait'; nodes: string[]; need: number })
   /** Notes that the running settings work. */
   | (OnNode & { action: 'commit'; record: MemberRecord })
-  | (OnNode & { action: 'set-aside' })
-  | (OnNode & { action: 'snapshot'; before: string })
+  /** `discards` is for data that may hold writes which the cluster lacks. */
+  | (OnNode & { action: 'set-aside'; discards?: boolean })
+  /** Of a member that is `stopped`, it is made from the database file. */
+  | (OnNode & { action: 'snapshot'; before: string; stopped?: boolean })
   /** Removes the service; with `forget` also its certificates and record. */
   | (OnNode & { action: 'uninstall'; forget: boolean })
   | (OnNode & { action: 'delete-data' })
-  /** Turns a snapshot into a member's data, beside the data that it has. */
-  | (OnNode & { action: 'unpack'; snapshot: Snapshot; restoring: Restoring })
+  /** Turns a snapshot into a member's data, beside the data that it has, once a trial copy has started with `settings`. */
+  | (OnNode & { action: 'unpack'; snapshot: Snapshot; restoring: Restoring; settings: Settings })
   | (OnNode & { action: 'swap-data'; settings: Settings; bootstrap: Bootstrap })
+  /** Fails unless the member's disk can hold a copy of its data. */
+  | (OnNode & { action: 'check-room' })
   /** Copies a stopped member's data, and then drops every other member from it. */
   | (OnNode & { action: 'force-cluster'; settings: Settings })
   | (OnNode & { action: 'defragment' })
@@ -126,7 +131,7 @@ export interface Goal {
 }
 
 /** A goal that depends on how things stood when the command was given. */
-export type Intent = (spec: Spec, initial: Facts) => Goal;
+export type Intent = (spec: Spec, initial: Facts, allow?: readonly Allowance[]) => Goal;
 
 /** One planner out of several whose changes are single stages that do not depend on each other. */
 export function together(...planners: Planner[]): Planner {

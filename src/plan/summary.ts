@@ -53,6 +53,7 @@ export function summaryOf(step: Exclude<Step, StoreStep | KubeStep>, facts: Fact
     case 'commit':
       return `record the working settings of ${step.member}`;
     case 'set-aside':
+      if (step.discards) return `discard the writes that only the split-off ${step.member} has, setting its data aside`;
       return `set aside the old data in ${nodeById(facts, step.node).dataDir}`;
     case 'snapshot':
       return `save and verify a snapshot in ${snapshotsFolder(machineOf(facts, nodeById(facts, step.node)).layout)}`;
@@ -66,7 +67,9 @@ export function summaryOf(step: Exclude<Step, StoreStep | KubeStep>, facts: Fact
     case 'delete-data':
       return `delete the data of ${step.member} in ${nodeById(facts, step.node).dataDir}`;
     case 'unpack':
-      return `unpack the snapshot ${step.snapshot.sha256.slice(0, 12)} for ${step.member}`;
+      return `unpack the snapshot ${step.snapshot.sha256.slice(0, 12)} for ${step.member}, and check that etcd ${step.settings.version} starts on it`;
+    case 'check-room':
+      return `check that there is room for a copy of the data of ${step.member}`;
     case 'swap-data':
       return `put the restored data of ${step.member} in place, setting aside what is there`;
     case 'force-cluster':

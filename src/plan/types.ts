@@ -31,6 +31,6 @@ export interface BlockedStep extends PlannedStep {
   hint?: string;
 }
 
-export const ALLOWANCES = ['remove', 'adopt', 'outage'] as const;
+export const ALLOWANCES = ['remove', 'adopt', 'outage', 'create', 'discard'] as const;
 
 export type Allowance = (typeof ALLOWANCES)[number];

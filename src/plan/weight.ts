@@ -2,7 +2,9 @@ import { minorOf } from '../etcd/version.js';
 import { identityOf } from '../observe/cluster.js';
 import type { Facts } from '../observe/facts.js';
 import { installedKit } from './kits.js';
+import { doubtOf, remnantsOf } from './remnants.js';
 import type { Step } from './step.js';
+import type { Allowance } from './types.js';
 import { runningVersion } from './upgrade.js';
 import { entryAt, entryOf, machineOf, nodeById, nodeOf, votersOf } from './view.js';
 
@@ -35,6 +37,8 @@ export function isIrreversible(step: Step, facts: Facts): boolean {
     case 'force-cluster':
     case 'compact':
       return true;
+    case 'set-aside':
+      return step.discards === true;
     case 'release-host':
       return step.forget && machineOf(facts, step).authority !== undefined && !facts.nodes.some(identityOf);
     case 'store-ca': {
@@ -58,7 +62,15 @@ export function isIrreversible(step: Step, facts: Facts): boolean {
   }
 }
 
-export function adopts(step: Step, facts: Facts): boolean {
+/** The `--allow` of a step, other than a removal's. */
+export function allowanceFor(step: Step, facts: Facts): Allowance | undefined {
+  if (step.action === 'set-aside' && step.discards) return 'discard';
+  if (step.action === 'start' && step.bootstrap?.state === 'new' && (remnantsOf(facts) ?? doubtOf(facts)))
+    return 'create';
+  return adopts(step, facts) ? 'adopt' : undefined;
+}
+
+function adopts(step: Step, facts: Facts): boolean {
   const claims = step.action === 'prepare' || step.action === 'start' || step.action === 'restart';
   return claims && nodeById(facts, step.node).foreign !== undefined;
 }

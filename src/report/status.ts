@@ -1,3 +1,4 @@
+import { listed } from '../data.js';
 import type { Entry } from '../etcd/client.js';
 import { pairOf, SIDES } from '../etcd/settings.js';
 import { kubernetesStateOf } from '../kubernetes/report.js';
@@ -5,12 +6,16 @@ import { identityOf } from '../observe/cluster.js';
 import type { Absent, Facts, Node } from '../observe/facts.js';
 import { guestId } from '../observe/record.js';
 import { installedKit } from '../plan/kits.js';
+import { doubtOf, RESTORE_OR_CREATE, remnantsOf } from '../plan/remnants.js';
+import { isSplitOff } from '../plan/split.js';
 import { entriesOf, entryOf, hasQuorum, isLeader, machineOf, nameOf, nodeOf, resembles } from '../plan/view.js';
 import { isExternal, type MemberSpec, type Spec } from '../spec/types.js';
 import { MINUTE, SECOND } from '../time.js';
 import type { MemberState, ProxyState, Status } from './types.js';
 
 export const NOT_YET_A_MEMBER = 'it is not a member yet';
+export const END_THE_SPLIT =
+  '`quorate apply --allow discard` saves a snapshot of that side, and then drops its writes.';
 
 /** The file's members in its order, then whoever else etcd lists. */
 export function statusOf(spec: Spec, facts: Facts): Status {
@@ -21,8 +26,9 @@ export function statusOf(spec: Spec, facts: Facts): Status {
     return { member, node, entry };
   });
   const others = entriesOf(facts).filter((entry) => !declared.some((row) => row.entry === entry));
-  const members = [...declared, ...others.map((entry) => ({ entry, node: nodeOf(facts, entry) }))].map((row) =>
-    stateOf(facts, row),
+  const strays = facts.nodes.filter((node) => !node.declared && isSplitOff(facts, node)).map((node) => ({ node }));
+  const members = [...declared, ...others.map((entry) => ({ entry, node: nodeOf(facts, entry) })), ...strays].map(
+    (row) => stateOf(facts, row),
   );
   const fine = ({ healthy, learner, state, alarms }: MemberState): boolean =>
     state === 'stopped' || (healthy && !learner && alarms.length === 0);
@@ -31,10 +37,19 @@ export function statusOf(spec: Spec, facts: Facts): Status {
     name: spec.name,
     healthy: hasQuorum(facts) && members.every(fine) && kubernetes?.healthy !== false,
     clusterId: facts.cluster?.id || null,
+    problem: problemOf(facts, members),
     members,
     proxies: proxiesOf(spec, facts),
     kubernetes,
   };
+}
+
+function problemOf(facts: Facts, members: MemberState[]): string | null {
+  const [remnants, doubt] = [remnantsOf(facts), doubtOf(facts)];
+  if (remnants) return `The data is gone: ${remnants}. ${RESTORE_OR_CREATE}`;
+  if (doubt) return `It is not known to be new: ${doubt}.`;
+  const split = members.filter(({ state }) => state === 'split').map(({ name }) => name);
+  return split.length > 0 ? `The cluster is split. Keep clients away from ${listed(split)}. ${END_THE_SPLIT}` : null;
 }
 
 function proxiesOf(spec: Spec, facts: Facts): ProxyState[] {
@@ -60,13 +75,16 @@ function stateOf(facts: Facts, row: Row): MemberState {
   );
   const [state, problem] = verdictOn(facts, row, absent);
   const status = node?.status;
+  const lags = status && state !== 'split';
   const backup = node?.declared?.backups?.latest;
-  const furthest = Math.max(...facts.nodes.map((other) => other.status?.raftIndex ?? 0));
+  const furthest = Math.max(
+    ...facts.nodes.map((other) => (isSplitOff(facts, other) ? 0 : (other.status?.raftIndex ?? 0))),
+  );
   const ends = SIDES.flatMap(
     (side) => node?.leaves[(node.settings && pairOf(node.settings[side])?.cert) ?? '']?.notAfter ?? [],
   );
   return {
-    name: member?.name ?? (entry ? nameOf(facts, entry) : ''),
+    name: member?.name ?? (entry ? nameOf(facts, entry) : (node?.name ?? '')),
     host: member?.host.name ?? node?.host ?? absent?.host ?? null,
     id: entry && /^[\da-f]+$/.test(entry.id) ? entry.id : null,
     version: status?.version ?? null,
@@ -78,7 +96,7 @@ function stateOf(facts: Facts, row: Row): MemberState {
     problem: problem ?? null,
     alarms: status?.alarms ?? [],
     dbSize: status?.dbSize ?? null,
-    raftLag: status ? furthest - status.raftIndex : null,
+    raftLag: lags ? furthest - status.raftIndex : null,
     lastBackup: backup === undefined ? null : new Date(backup).toISOString(),
     backups: backupStateOf(facts, node),
     certificateExpiry: ends.length > 0 ? new Date(Math.min(...ends)).toISOString() : null,
@@ -99,6 +117,10 @@ function backupStateOf({ now }: Facts, node?: Node): MemberState['backups'] {
 function verdictOn(facts: Facts, { member, node, entry }: Row, absent?: Absent): [MemberState['state'], string?] {
   if (absent) return ['unreachable', absent.message];
   if (!node) return ['unreachable', 'etcd lists it, but it is on none of the known hosts'];
+  if (isSplitOff(facts, node)) {
+    const writes = node.healthy ? 'serves clients apart from the cluster' : 'may hold writes that the cluster lacks';
+    return ['split', `a restore or recovery went on without it, and it ${writes}`];
+  }
   if (member?.state === 'stopped' && !node.process) return ['stopped'];
   if (entryOf(facts, node)) {
     if (node.healthy) return ['healthy'];

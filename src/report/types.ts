@@ -4,6 +4,8 @@ export interface Status {
   healthy: boolean;
   /** IDs are hex. Null stands for what is not known. */
   clusterId: string | null;
+  /** What is wrong beyond any one member, with the way out. */
+  problem: string | null;
   members: MemberState[];
   proxies: ProxyState[];
   /** Null where the file has no `kubernetes`. Otherwise `healthy` above also takes its health. */
@@ -52,7 +54,7 @@ export interface MemberState {
   learner: boolean;
   healthy: boolean;
   /** In a word. */
-  state: 'healthy' | 'unhealthy' | 'down' | 'stopped' | 'unreachable' | 'absent';
+  state: 'healthy' | 'unhealthy' | 'down' | 'stopped' | 'unreachable' | 'absent' | 'split';
   /** Whether the file names it. */
   declared: boolean;
   problem: string | null;

@@ -1,6 +1,18 @@
-import { chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import {
+  chmodSync,
+  cpSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { etcdProgram, VERSIONS } from '../support/builds.js';
 import { loopback } from '../support/loopback.js';
 import { until } from '../support/until.js';
@@ -75,6 +87,80 @@ test('a restore that cannot unpack costs a stopped cluster nothing, not even its
   workspace.write(file);
   await workspace.ok('apply', '--yes');
   expect([await era(), (await workspace.connection()).ca]).toEqual(['later', ca]);
+});
+
+const replaced = (bytes, from, to) => Buffer.from(bytes.toString('latin1').replaceAll(from, to), 'latin1');
+
+test('a snapshot replaces only a snapshot, and one that unpacks but does not start stops no member', async () => {
+  const { workspace, dataOf, era, refusal } = await created(1);
+  await workspace.ok('snapshot', 'save', 'a.db');
+  await workspace.ok('snapshot', 'save', 'a.db');
+  await workspace.shell('mkfifo fifo; mkdir folder');
+  symlinkSync('a.db', workspace.path('link'));
+  cpSync(`${dataOf('etcd01')}/member/snap/db`, workspace.path('database'));
+  for (const name of ['fifo', 'folder', 'link', 'database', 'quorate.yaml']) {
+    const { ino } = lstatSync(workspace.path(name));
+    expect((await refusal('snapshot', 'save', name)).code).toBe('not-a-snapshot');
+    expect((await refusal('certs', 'export', name)).code).toBe('cannot-write');
+    expect(lstatSync(workspace.path(name)).ino).toBe(ino);
+  }
+  expect((await refusal('snapshot', 'verify', 'fifo')).code).toBe('bad-snapshot');
+  expect((await refusal('snapshot', 'save', '-')).code).toBe('usage');
+  await workspace.shell(`'${process.execPath}' '${inject('cli').program}' snapshot save - | cat >piped.db`);
+  workspace.write((await workspace.ok('certs', 'export', '-')).stdout, 'ca.json');
+
+  // No etcd 3.7 is among the builds. This snapshot says that it is from one, and has a record that 3.5 cannot read.
+  const relabelled = replaced(readFileSync(workspace.path('a.db')), 'clusterVersion3.5.0', 'clusterVersion3.7.0');
+  const later = replaced(relabelled.subarray(0, -32), '\x0a\x03era', '\x0f\x03era');
+  workspace.write(Buffer.concat([later, createHash('sha256').update(later).digest()]), 'later.db');
+  const before = await workspace.processes();
+  expect(await refusal('snapshot', 'restore', 'later.db')).toMatchObject({
+    code: 'snapshot-unfit',
+    message: expect.stringMatching(/does not start on this snapshot of etcd 3\.7 .*unmarshal/),
+  });
+  expect([await workspace.processes(), readdirSync(dataOf('etcd01'))]).toEqual([before, ['member']]);
+
+  await workspace.etcdctl('put', 'era', 'later');
+  await workspace.ok('snapshot', 'restore', 'piped.db', '--certs', 'ca.json', '--yes');
+  expect(await era()).toBe('saved');
+});
+
+test('only data that a majority agrees on is saved, handed to a joiner, or left to stand alone', async () => {
+  const { workspace, file, dataOf, refusal } = await created(3);
+  await workspace.etcdctl('put', 'colour', 'truly-blue');
+  await workspace.ok('stop', 'etcd01', '--yes');
+  const database = `${dataOf('etcd01')}/member/snap/db`;
+  writeFileSync(database, replaced(readFileSync(database), 'truly-blue', 'wrong-pink'));
+  await workspace.ok('start', 'etcd01', '--yes');
+  const colourIn = (name) => /truly-blue|wrong-pink/.exec(readFileSync(workspace.path(name), 'latin1'))?.[0];
+
+  const { stderr } = await workspace.ok('snapshot', 'save', 'a.db');
+  expect([colourIn('a.db'), stderr]).toEqual(['truly-blue', expect.stringContaining('the data of etcd01 differs')]);
+  await workspace.ok('snapshot', 'save', 'b.db', '--from', 'etcd01');
+  expect(colourIn('b.db')).toBe('wrong-pink');
+  const { header } = JSON.parse(await workspace.etcdctl('get', 'colour', '-w', 'json'));
+  await workspace.etcdctl('compact', String(header.revision), '--physical');
+  expect((await workspace.ok('snapshot', 'save', 'a.db')).stderr).toContain('the data of etcd01 differs');
+
+  await workspace.ok('stop', 'etcd03', '--yes');
+  expect((await refusal('snapshot', 'save', 'c.db')).code).toBe('data-differs');
+  await workspace.ok('start', 'etcd03', '--yes');
+
+  const { etcd01, etcd02, etcd03 } = file.etcd.members;
+  const withMembers = (members) => workspace.write({ ...file, etcd: { ...file.etcd, members } });
+  withMembers({ etcd01 });
+  const { code, json } = await workspace.quorate('apply', '--yes', '--json', '--allow', 'remove');
+  expect([code, json.error.code]).toEqual([3, 'data-differs']);
+
+  // The wrong member leads while its successor joins.
+  workspace.write(file);
+  const { id } = (await workspace.ok('status', '--json')).json.members[0];
+  await workspace.etcdctl('move-leader', id);
+  withMembers({ etcd02, etcd03, etcd04: { ...loopback().spec(4).etcd.members.etcd04, dataDir: dataOf('etcd04') } });
+  await workspace.ok('apply', '--yes', '--allow', 'remove');
+  const hashes = JSON.parse(await workspace.etcdctl('endpoint', 'hashkv', '--cluster', '-w', 'json'));
+  expect(hashes.map(({ HashKV }) => HashKV.hash)).toEqual(Array(3).fill(hashes[0].HashKV.hash));
+  expect(await workspace.etcdctl('get', 'colour', '--print-value-only')).toBe('truly-blue\n');
 });
 
 test('recovery is refused while the survivors suffice, and another survivor can follow a damaged one', async () => {

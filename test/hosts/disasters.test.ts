@@ -10,7 +10,7 @@ import { until } from '../support/until.js';
 import { useWorkspace } from '../support/workspace.js';
 import { missingKeys, startWriter } from '../support/writer.js';
 
-const lab = useLab(3, { packages: ['rclone'] });
+const lab = useLab(3, { packages: ['rclone'], disk: '2g' });
 const workspace = useWorkspace();
 
 async function follow(title) {
@@ -37,11 +37,13 @@ test('backups are verified, pruned and shipped by the hosts alone', async () => 
     after: ['rclone', 'copy', '{file}', 'offsite:/srv/off site'],
   };
   const old = (day) => `"${backup.dir}/test-etcd01-202001${day}T000000Z.db"`;
-  await lab.on(
-    1,
-    `mkdir -p /root/.config/rclone "${backup.dir}"; touch ${old('01')} ${old('02')} "${backup.dir}/theirs.db"`,
-  );
-  await lab.on(1, 'cat >/root/.config/rclone/rclone.conf', '[offsite]\ntype = local\n');
+  await lab.on(1, `mkdir -p "${backup.dir}"; touch ${old('01')} ${old('02')} "${backup.dir}/theirs.db"`);
+  for (const i of [1, 2, 3])
+    await lab.on(
+      i,
+      'mkdir -p /root/.config/rclone; cat >/root/.config/rclone/rclone.conf',
+      '[offsite]\ntype = local\n',
+    );
   workspace.write(lab.spec(3, { backup }));
   await workspace.ok('apply', '--yes');
   await expectWhole();
@@ -66,6 +68,26 @@ test('backups are verified, pruned and shipped by the hosts alone', async () => 
   await lab.on(1, `touch ${old('03')}; sed -i s/timeout=30s/timeout=1s/ /etc/quorate/test/backup-*.sh`);
   expect((await lab.attempt(1, 'systemctl start quorate-backup-test-etcd01')).code).not.toBe(0);
   expect(await lab.on(1, `ls "${backup.dir}" | wc -l`)).toBe('4\n');
+
+  // Nor is a backup kept of data that the majority does not have.
+  await workspace.ok('start', 'etcd01', '--yes');
+  await workspace.etcdctl('put', 'colour', 'truly-blue');
+  await lab.on(2, 'systemctl stop quorate-backup-test-etcd02.timer; systemctl start quorate-backup-test-etcd02');
+  const rewrite = (from, to) =>
+    lab.on(
+      2,
+      `systemctl stop etcd; LC_ALL=C sed -i s/${from}/${to}/g /var/lib/etcd/test/member/snap/db; systemctl start etcd`,
+    );
+  await rewrite('truly-blue', 'wrong-pink');
+  expect((await lab.attempt(2, 'sh /etc/quorate/test/backup-*.sh')).stderr).toContain("differs from the majority's");
+  await lab.on(3, 'sh /etc/quorate/test/backup-*.sh');
+  await rewrite('wrong-pink', 'truly-blue');
+  // A member that has restarted since a compaction hashes that revision otherwise than the rest.
+  await workspace.etcdctl('compact', String((await header()).revision), '--physical');
+  await rewrite('truly-blue', 'wrong-pink');
+  expect((await lab.attempt(2, 'sh /etc/quorate/test/backup-*.sh')).stderr).toContain("differs from the majority's");
+  await rewrite('wrong-pink', 'truly-blue');
+  await lab.on(2, 'sh /etc/quorate/test/backup-*.sh');
 
   workspace.write(lab.spec(3));
   await workspace.ok('apply', '--yes');
@@ -126,7 +148,7 @@ test('a restore that is killed half way is finished by apply, or by the command 
   await expectWhole();
 });
 
-test('a survivor keeps its latest data, and lost members that come back are taken in again', async () => {
+test('a survivor keeps its latest data, and the writes of lost members that come back are not dropped unasked', async () => {
   const [recover, apply] = runbook('The quorum is lost');
   expect((await workspace.quorate(...recover, '--json')).json.error.code).toBe('has-quorum');
   const connection = await workspace.connection();
@@ -135,6 +157,13 @@ test('a survivor keeps its latest data, and lost members that come back are take
   const { acknowledged } = writer.stop();
   for (const i of [2, 3]) await lab.crash(i);
   expect((await workspace.quorate('recover', '--from', 'etcd01', '--lost', 'etcd02', '--yes')).code).toBe(3);
+
+  const survivor = await lab.on(1, 'systemctl show -p MainPID etcd');
+  await lab.fill(1, 20_000);
+  const tight = await workspace.quorate(...recover, '--json');
+  await lab.free(1);
+  expect([tight.code, tight.stderr]).toEqual([1, expect.stringContaining('room for a copy')]);
+  expect(await lab.on(1, 'systemctl show -p MainPID etcd')).toBe(survivor);
 
   const { stderr } = await workspace.ok(...recover);
   expect(stderr).toMatch(/^etcd01 +\d+ /m);
@@ -148,8 +177,37 @@ test('a survivor keeps its latest data, and lost members that come back are take
   const alone = new Client(connection.endpoints[0], connection);
   await alone.put('era', 'recovered', 5000).finally(() => alone.close());
 
+  // Out of the survivor's reach, which would tell them that they were removed.
+  await lab.cut(1);
   for (const i of [2, 3]) await lab.boot(i);
-  await workspace.ok(...apply);
+  const apart = new Client(connection.endpoints[1], connection);
+  await until('a write on the other side', () => apart.put('apart', 'only there', 2000).then(() => true));
+  apart.close();
+  await lab.mend(1);
+  const status = await workspace.quorate('status', '--json');
+  expect([status.code, ...status.json.members.map(({ state }) => state)]).toEqual([1, 'healthy', 'split', 'split']);
+  const { findings } = (await workspace.quorate('doctor', '--json')).json;
+  expect(findings.filter(({ advice }) => advice.includes('--allow discard')).map(({ member }) => member)).toEqual([
+    'etcd02',
+    'etcd03',
+  ]);
+  const refused = async () => (await workspace.quorate(...apply, '--json')).json.error;
+  expect(await refused()).toMatchObject({ code: 'not-allowed', hint: expect.stringContaining('--allow discard') });
+  for (const i of [2, 3]) await lab.on(i, 'systemctl disable --now etcd');
+  expect(await refused()).toMatchObject({ code: 'not-allowed' });
+
+  const [discarding] = await follow('Lost members have come back');
+  const saved = /snapshot is (\S+discard-etcd02\S+)/.exec(discarding.stderr)[1];
+  const tools = `/share/bin/${VERSIONS.v35}`;
+  expect(
+    await lab.on(
+      2,
+      `cd "$(mktemp -d)"; ${tools}/etcdutl snapshot restore ${saved} --data-dir data 2>log
+timeout 60 ${tools}/etcd --data-dir data --listen-peer-urls unix://peer:1 --listen-client-urls unix://client:1 --advertise-client-urls unix://client:1 >log 2>&1 &
+${tools}/etcdctl --endpoints unix://client:1 --command-timeout 30s get apart --print-value-only; kill $!`,
+    ),
+  ).toBe('only there\n');
+  expect(await read('apart')).toBe('');
   await expectWhole();
   expect(await read('era')).toBe('recovered');
   expect(await missingKeys(acknowledged, connection)).toEqual([]);
@@ -186,7 +244,20 @@ test('lost members that come back are taken in, although they outnumber those of
     'etcd03',
   );
   for (const i of [2, 3]) await lab.boot(i);
-  await workspace.ok('apply', '--yes');
+  await until('the other side to serve', async () =>
+    (await workspace.quorate('status', '--json')).json.members[1].problem.includes('serves clients apart'),
+  );
+  expect((await workspace.quorate('apply', '--yes')).code).toBe(3);
+  await follow('Lost members have come back');
   await expectWhole();
   expect(await read('era')).toBe('saved');
+});
+
+test('no data is deleted until every member is in reach, or named as lost', async () => {
+  for (const i of [2, 3]) await lab.crash(i);
+  const { code, json } = await workspace.quorate('destroy', '--delete-data', '--yes', '--json');
+  expect([code, json.error.hint]).toEqual([3, expect.stringContaining('--lost etcd02 etcd03')]);
+  expect(await lab.on(1, 'systemctl is-active etcd; ls /var/lib/etcd/test/member')).toBe('active\nsnap\nwal\n');
+  await workspace.ok('destroy', '--delete-data', '--yes', '--lost', 'etcd02', 'etcd03');
+  expect((await lab.attempt(1, 'ls /var/lib/etcd/test/member')).code).not.toBe(0);
 });

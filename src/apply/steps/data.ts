@@ -1,15 +1,19 @@
 import { posix } from 'node:path';
-import { failure } from '../../errors.js';
+import { failure, refusal } from '../../errors.js';
 import { stagingOf } from '../../etcd/data-dir.js';
-import { findTool, localEtcdctl, saveSnapshot } from '../../etcd/etcdctl.js';
+import { copyAsSnapshot, findTool, localEtcdctl, saveSnapshot } from '../../etcd/etcdctl.js';
 import { readerOf } from '../../host/reader.js';
-import { lines, sh } from '../../host/shell.js';
+import { lines, type Script, sh } from '../../host/shell.js';
+import { dissentOf } from '../../observe/agreement.js';
 import { snapshotsFolder } from '../../observe/record.js';
+import { REPLACE_DISSENTER } from '../../plan/dissent.js';
 import type { StepOf } from '../../plan/step.js';
 import { snapshotName } from '../../plan/upgrade.js';
+import { votingNodes } from '../../plan/view.js';
 import { MINUTE } from '../../time.js';
+import { agreementIn } from './agreement.js';
 import { asideName, noteAside, setContentsAside } from './aside.js';
-import { type Context, settingsIn, siteOf } from './context.js';
+import { type Context, type Place, settingsIn, siteOf } from './context.js';
 
 export async function setAside(step: StepOf<'set-aside'>, context: Context): Promise<void> {
   const { node, host } = siteOf(context, step);
@@ -40,10 +44,30 @@ ls -d ${node.dataDir}/aside-* ${node.dataDir}.aside-* 2>/dev/null || :`,
 }
 
 export async function snapshot(step: StepOf<'snapshot'>, context: Context): Promise<void> {
-  const { node, machine, host } = siteOf(context, step);
-  const settings = settingsIn(node);
+  const place = siteOf(context, step.stopped ? step : await agreedSource(step, context));
+  const { node, machine, host } = place;
   const folder = snapshotsFolder(machine.layout);
   const draft = `${folder}/draft`;
+  const saving = step.stopped ? copyAsSnapshot(folder, node) : await liveSnapshot(place, folder);
+  await host.run(lines(sh`draft=${draft}`, saving), { purpose: 'save a snapshot', timeoutMs: 60 * MINUTE });
+  // Named only now: its age is read from its name, and a slow one must not be stale on arrival.
+  const path = `${folder}/${snapshotName(step.before, Date.now())}`;
+  await host.run(sh`mv ${draft} ${path}`, { purpose: 'keep the snapshot' });
+  context.note(`the snapshot is ${path}`);
+}
+
+/** The step's member, unless a majority has other data. */
+async function agreedSource(step: StepOf<'snapshot'>, context: Context): Promise<{ node: string }> {
+  const agreement = await agreementIn(context);
+  if (!agreement.differing.includes(step.member)) return step;
+  const other = votingNodes(context.facts).find(({ name }) => agreement.agreeing.includes(name));
+  if (!other) throw refusal('data-differs', `no snapshot was saved: ${dissentOf(agreement)}`, REPLACE_DISSENTER);
+  context.note(`${dissentOf(agreement)}, so the snapshot is taken on ${other.host}`);
+  return { node: other.id };
+}
+
+async function liveSnapshot({ node, host }: Place, folder: string): Promise<Script> {
+  const settings = settingsIn(node);
   const etcdctl = findTool('etcdctl', settings.program, node.declared?.offer);
   if (!(await readerOf(host).ask(lines(etcdctl, sh`echo found`)))) {
     throw failure(
@@ -52,14 +76,5 @@ export async function snapshot(step: StepOf<'snapshot'>, context: Context): Prom
       `Put etcdctl in ${posix.dirname(node.declared?.offer.program ?? settings.program)} there, and apply again.`,
     );
   }
-  const script = lines(
-    etcdctl,
-    sh`draft=${draft}`,
-    saveSnapshot(localEtcdctl(settings, node.declared?.member.client.tls), folder, settings),
-  );
-  await host.run(script, { purpose: 'save a snapshot', timeoutMs: 60 * MINUTE });
-  // Named only now: its age is read from its name, and a slow one must not be stale on arrival.
-  const path = `${folder}/${snapshotName(step.before, Date.now())}`;
-  await host.run(sh`mv ${draft} ${path}`, { purpose: 'keep the snapshot' });
-  context.note(`the snapshot is ${path}`);
+  return lines(etcdctl, saveSnapshot(localEtcdctl(settings, node.declared?.member.client.tls), folder, settings));
 }

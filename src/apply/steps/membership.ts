@@ -1,9 +1,12 @@
-import { messageOf } from '../../errors.js';
+import { messageOf, refusal } from '../../errors.js';
 import { type Entry, EtcdClient } from '../../etcd/client.js';
+import { dissentOf } from '../../observe/agreement.js';
 import type { Node } from '../../observe/facts.js';
+import { checkMayLeave, REPLACE_DISSENTER } from '../../plan/dissent.js';
 import type { OnEntry, StepOf } from '../../plan/step.js';
-import { entryOf, isDeclared, votingNodes } from '../../plan/view.js';
+import { entryOf, isDeclared, isLeader, votingNodes } from '../../plan/view.js';
 import { MINUTE, retry, SECOND } from '../../time.js';
+import { agreementIn } from './agreement.js';
 import type { Context } from './context.js';
 import { checkServing, patienceFor } from './gate.js';
 import { inTurn } from './voters.js';
@@ -51,7 +54,19 @@ async function spread(context: Context, peerUrl: string): Promise<void> {
   await Promise.allSettled(nodes.map((node) => checkServing(node, context)));
 }
 
+/** A joiner gets its data from the leader. */
+async function leadWithAgreedData(context: Context): Promise<void> {
+  const agreement = await agreementIn(context);
+  const leader = votingNodes(context.facts).find(isLeader);
+  if (!leader || !agreement.differing.includes(leader.name)) return;
+  const heir = votingNodes(context.facts).find(({ name }) => agreement.agreeing.includes(name))?.status?.id;
+  if (!heir) throw refusal('data-differs', `will not add a member: ${dissentOf(agreement)}`, REPLACE_DISSENTER);
+  context.checkLock();
+  await call(leader, context, (client) => client.moveLeader(heir));
+}
+
 export async function addMember(step: StepOf<'add-member'>, context: Context): Promise<void> {
+  await leadWithAgreedData(context);
   await reconfigure(step, context, { purpose: `add ${step.member}` }, async (client, entry) => {
     if (!entry) await client.addMember(step.peerUrl, step.learner);
   });
@@ -85,6 +100,10 @@ export async function updateMember(step: StepOf<'update-member'>, context: Conte
 }
 
 export async function removeMember(step: StepOf<'remove-member'>, context: Context): Promise<void> {
+  const voters = votingNodes(context.facts).filter(({ healthy }) => healthy);
+  const leaver = voters.find((node) => entryOf(context.facts, node)?.peerUrls.includes(step.peerUrl));
+  const leavers = voters.filter((node) => node === leaver || !isDeclared(node)).map(({ name }) => name);
+  if (leaver) checkMayLeave(await agreementIn(context), leavers);
   await reconfigure(step, context, { purpose: `remove ${step.member}` }, async (client, entry) => {
     if (!entry) return;
     await unseat(entry, client, context);

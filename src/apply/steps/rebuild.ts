@@ -1,17 +1,20 @@
 import { posix } from 'node:path';
+import { failure } from '../../errors.js';
 import { stagingOf, walDirOf } from '../../etcd/data-dir.js';
 import { findTool, requireRoom } from '../../etcd/etcdctl.js';
-import { archEnvironment } from '../../etcd/service.js';
-import { urlOf } from '../../etcd/settings.js';
-import { atLeast } from '../../etcd/version.js';
+import { reasonFromLog } from '../../etcd/log.js';
+import { runPrivately } from '../../etcd/private-run.js';
+import { type Settings, urlOf } from '../../etcd/settings.js';
+import { atLeast, seriesOf } from '../../etcd/version.js';
 import { fileInput } from '../../host/input.js';
 import { lines, type Script, sh } from '../../host/shell.js';
+import type { Restoring } from '../../observe/record.js';
 import { recordAfterSwap } from '../../plan/launch.js';
 import { canBumpRevision } from '../../plan/restore.js';
 import type { StepOf } from '../../plan/step.js';
 import { MINUTE } from '../../time.js';
 import { asideName, noteAside, setContentsAside } from './aside.js';
-import { type Context, siteOf } from './context.js';
+import { type Context, settingsIn, siteOf } from './context.js';
 import { storeRecord } from './records.js';
 import { removal } from './service.js';
 
@@ -24,12 +27,13 @@ export async function unpack(step: StepOf<'unpack'>, context: Context): Promise<
   if (!declared || !record) throw new Error(`${name} was not prepared for the restore`);
   const { program, version } = declared.offer;
   const staging = stagingOf(node);
-  const flags = [
+  const peerUrl = urlOf(step.settings.peer);
+  const flagsFor = (folder: string, cluster: Restoring['cluster']): string[] => [
     `--name=${name}`,
-    `--data-dir=${staging}/data`,
-    `--initial-cluster=${restoring.cluster.map((member) => `${member.name}=${member.peerUrl}`).join()}`,
+    `--data-dir=${staging}/${folder}`,
+    `--initial-cluster=${cluster.map((member) => `${member.name}=${member.peerUrl}`).join()}`,
     `--initial-cluster-token=${restoring.token}`,
-    `--initial-advertise-peer-urls=${restoring.cluster.find((member) => member.name === name)?.peerUrl}`,
+    `--initial-advertise-peer-urls=${peerUrl}`,
   ];
   const ready = lines(
     findTool(atLeast(version, '3.5') ? 'etcdutl' : 'etcdctl', program, declared.offer),
@@ -49,13 +53,33 @@ set --`,
       sh`bump=$((${restoring.revision} - $(snapshot status -w json | sed -n 's/.*"revision":\([0-9]*\).*/\1/p')))
 [ "$bump" -gt 0 ] || bump=1
 set -- --bump-revision="$bump" --mark-compacted`,
-    sh`snapshot restore ${flags} "$@" >&2
+    // etcd's tools unpack much that etcd itself refuses. The trial is a cluster of one, so it calls nobody.
+    sh`snapshot restore ${flagsFor('trial', [{ name, peerUrl }])} "$@" >&2
+${runPrivately({ ...step.settings, dataDir: `${staging}/trial` })} 2>"$staging/log" || {
+  echo ${UNFIT} $(${PRINT_VERSION}); cat "$staging/log"; exit 0
+}
+rm -rf "$staging/trial" "$staging/log"
+snapshot restore ${flagsFor('data', restoring.cluster)} "$@" >&2
 rm "$staging/snapshot.db"; sync; trap - EXIT; umask 022`,
     storeRecord(machine.layout, { ...record, restoring: { ...restoring, unpacked: true } }),
   );
   const input = fileInput(snapshot.path, snapshot.size);
-  await host.run(script, { purpose: 'unpack the snapshot', input, timeoutMs: LONG_SCRIPT });
+  const output = await host.run(script, { purpose: 'unpack the snapshot', input, timeoutMs: LONG_SCRIPT });
+  const [unfit, origin, log = ''] = new RegExp(`^${UNFIT} ?(.*)\\n([^]*)`, 'm').exec(output) ?? [];
+  if (!unfit) return;
+  const other = origin && origin !== seriesOf(version);
+  throw failure(
+    'snapshot-unfit',
+    `etcd ${version} does not start on this snapshot${origin ? ` of etcd ${origin}` : ''} on ${node.host}: ${reasonFromLog(log) ?? 'it gave no reason'}`,
+    `No member was stopped for it. ${other ? `Set etcd.version to a release of ${origin}, or use` : 'Use'} another snapshot.`,
+  );
 }
+
+const UNFIT = 'does-not-start';
+
+/** Only from 3.6 do the tools tell a snapshot's version. It also follows its key in the file, among older copies. */
+const PRINT_VERSION = sh`{ snapshot status -w json 2>/dev/null | grep -o '"version":"3\.[0-9]*' ||
+  LC_ALL=C grep -aoE '(cluster|storage)Version3\.[0-9]+' "$staging/snapshot.db"; } | grep -o '3\.[0-9]*' | sort | tail -n 1`;
 
 export async function swapData(step: StepOf<'swap-data'>, context: Context): Promise<void> {
   const { node, machine, host } = siteOf(context, step);
@@ -79,32 +103,29 @@ export async function swapData(step: StepOf<'swap-data'>, context: Context): Pro
   );
 }
 
-/** etcd runs once with the flag, by hand and on sockets that nobody else can reach, so no definition ever has it. */
+/** A copy of the data, and the next segment of its log. */
+function roomForCopy(settings: Settings): Script {
+  const { dataDir, options } = settings;
+  const folders = [`${dataDir}/member`, ...('wal-dir' in options ? [`${walDirOf(settings)}/`] : [])];
+  return requireRoom(dataDir, sh`$(($(du -skc ${folders} | tail -n 1 | cut -f 1) + 64 * 1024))`);
+}
+
+export async function checkRoom(step: StepOf<'check-room'>, context: Context): Promise<void> {
+  const { node, host } = siteOf(context, step);
+  await host.run(roomForCopy(settingsIn(node)), { purpose: `make room for a copy of the data of ${node.name}` });
+}
+
+/** The flag is given to one private run, so no definition ever has it. */
 export async function forceCluster(step: StepOf<'force-cluster'>, context: Context): Promise<void> {
   const { node, host } = siteOf(context, step);
   const { settings } = step;
   const { dataDir, options } = settings;
   const copy = `${dataDir}/${asideName(context)}`;
-  const kept = ['wal-dir', 'quota-backend-bytes', 'next-cluster-version-compatible'].filter((name) => name in options);
-  const flags = [
-    '--force-new-cluster',
-    `--name=${settings.name}`,
-    `--data-dir=${dataDir}`,
-    '--listen-peer-urls=unix://peer:1',
-    '--listen-client-urls=unix://client:1',
-    `--initial-advertise-peer-urls=${urlOf(settings.peer)}`,
-    `--advertise-client-urls=${urlOf(settings.client)}`,
-    ...kept.map((name) => `--${name}=${options[name]}`),
-  ];
-  const variables = Object.entries(archEnvironment(settings.version)).map((pair) => pair.join('='));
   const script = lines(
     sh`copy=${copy}; trap 'rm -rf "$copy"' EXIT; mkdir -m 700 "$copy"; cp -pR ${dataDir}/member "$copy/"`,
     'wal-dir' in options && sh`mkdir -p "$copy/member/wal"; cp -p ${walDirOf(settings)}/*.wal "$copy/member/wal/"`,
-    sh`sync; printf '%s\n' "$copy"; scratch=$(mktemp -d); cd "$scratch"
-trap 'kill "$pid" 2>/dev/null || :; wait; rm -rf "$scratch"' EXIT
-env -i ${variables} ${settings.program} ${flags} >log 2>&1 &
-pid=$!`,
-    AWAIT_READY,
+    sh`sync; trap - EXIT; printf '%s\n' "$copy"`,
+    runPrivately(settings, ['--force-new-cluster']),
   );
   noteAside(
     context,
@@ -112,10 +133,3 @@ pid=$!`,
     `a copy of the data of ${node.name} is in`,
   );
 }
-
-const AWAIT_READY: Script = sh`ticks=0
-until grep -q 'ready to serve client requests' log; do
-  ticks=$((ticks + 1))
-  kill -0 "$pid" 2>/dev/null && [ $ticks -lt 6000 ] || { tail -n 3 log >&2; exit 1; }
-  sleep 0.1
-done`;

@@ -6,6 +6,7 @@ import type { Pause } from '../../observe/record.js';
 import { formatExport } from '../../pki/export.js';
 import { PEER_NAME, SERVER_NAME } from '../../pki/policy.js';
 import { serverAuthorities, wantsStoredCa } from '../../plan/authority.js';
+import { checkNoNamesake } from '../../plan/namesakes.js';
 import { checkCreated } from '../../plan/ownership.js';
 import { rotateAuthority, rotateCertificates } from '../../plan/rotate.js';
 import { absentMembers } from '../../plan/view.js';
@@ -19,6 +20,7 @@ import { saveFile, writeError } from '../files.js';
 import { type Globals, readSpec } from '../globals.js';
 import { showListing } from '../listing.js';
 import { print, printable, printJson, show, tell, warn } from '../output.js';
+import { isPiped } from '../piped.js';
 import type { Cell } from '../table.js';
 
 export async function list(globals: Globals): Promise<void> {
@@ -82,8 +84,11 @@ export async function exportAuthorities(globals: Globals, file: string): Promise
   const spec = await readSpec(globals);
   if (!wantsStoredCa(spec) && !spec.kubernetes)
     throw refusal('not-managed', 'this cluster does not use a CA that Quorate keeps', 'A restore needs no export.');
+  const piped = isPiped(globals, file);
   const content = await RealWorld.use(spec, async (world) => {
-    const { pki, absent, kubernetes } = await world.observeAll();
+    const facts = await world.observeAll();
+    checkNoNamesake(spec, facts);
+    const { pki, absent, kubernetes } = facts;
     const [stored, shared] = [wantsStoredCa(spec) ? pki.stored : undefined, kubernetes?.keys];
     if (wantsStoredCa(spec) ? !stored : !shared)
       throw absent[0]
@@ -96,13 +101,16 @@ export async function exportAuthorities(globals: Globals, file: string): Promise
       kubernetes: shared && { ...(await world.locker.get(shared.id)), footprint: shared.footprint },
     });
   });
+  if (piped) process.stdout.write(content);
   // An earlier export may be the only key to an earlier CA.
-  await writeFile(file, content, { mode: 0o600, flag: 'wx', flush: true }).catch((error: unknown) => {
-    throw writeError(file, error, 'Name a new file in a folder that exists.');
-  });
+  else
+    await writeFile(file, content, { mode: 0o600, flag: 'wx', flush: true }).catch((error: unknown) => {
+      throw writeError(file, error, 'Name a new file in a folder that exists.');
+    });
   const encryption = spec.kubernetes?.args.apiServer['encryption-provider-config'];
   if (encryption)
     warn([`Secrets cannot be read after a restore without ${encryption}, which no export holds. Keep a copy.`]);
+  if (piped) return;
   if (globals.json) printJson({ file });
   else show(`Wrote ${file}. It holds the CA's key: keep it as safe as the data, and export again after a rotation.`);
 }

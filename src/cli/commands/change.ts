@@ -38,8 +38,13 @@ export async function control(
   await execute(globals, spec, () => ({ restart, stop, start })[verb](members), options);
 }
 
-export async function destroy(globals: Globals, { deleteData = false }: { deleteData?: boolean }): Promise<void> {
-  await execute(globals, await readSpec(globals), () => dismantle({ deleteData }));
+export async function destroy(
+  globals: Globals,
+  { deleteData = false, lost = [] }: { deleteData?: boolean; lost?: string[] },
+): Promise<void> {
+  const spec = await readSpec(globals);
+  checkMemberNames(spec, lost);
+  await execute(globals, spec, () => dismantle({ deleteData, lost }));
 }
 
 export async function defrag(

@@ -1,16 +1,26 @@
 import { resolve } from 'node:path';
 import { RealWorld } from '../../apply/real-world.js';
+import { agreementIn } from '../../apply/steps/agreement.js';
 import { settingsIn } from '../../apply/steps/context.js';
 import { listed, uniqueBy } from '../../data.js';
-import { failure, messageOf, QuorateError } from '../../errors.js';
+import { failure, messageOf, QuorateError, refusal } from '../../errors.js';
 import { readSnapshots } from '../../etcd/backups.js';
 import { EtcdClient } from '../../etcd/client.js';
+import type { Endpoint } from '../../etcd/dial.js';
 import { NEW_CA } from '../../etcd/settings.js';
-import { BadSnapshot, type Snapshot, saveSnapshotFile, verifySnapshot } from '../../etcd/snapshot-file.js';
+import {
+  BadSnapshot,
+  type Snapshot,
+  saveSnapshotFile,
+  streamSnapshot,
+  verifySnapshot,
+  whyNotReplace,
+} from '../../etcd/snapshot-file.js';
 import { defaultBackupDir } from '../../host/layout.js';
 import { HostPool } from '../../host/pool.js';
 import { readerOf } from '../../host/reader.js';
-import type { Facts, Node } from '../../observe/facts.js';
+import { dissentOf } from '../../observe/agreement.js';
+import type { Agreement, Facts, Node } from '../../observe/facts.js';
 import { snapshotsFolder } from '../../observe/record.js';
 import { readExport } from '../../pki/export.js';
 import { checkMemberNames } from '../../plan/control.js';
@@ -25,27 +35,36 @@ import { interruption } from '../interruption.js';
 import { showListing } from '../listing.js';
 import { Meter } from '../meter.js';
 import { printJson, show, tell, warn } from '../output.js';
+import { isPiped } from '../piped.js';
 
-export async function save(globals: Globals, file: string): Promise<void> {
+export async function save(globals: Globals, file: string, { from }: { from?: string }): Promise<void> {
   const spec = await readSpec(globals);
+  checkMemberNames(spec, from === undefined ? [] : [from]);
+  const piped = isPiped(globals, file);
+  const obstacle = piped ? undefined : await whyNotReplace(resolve(file));
+  if (obstacle) {
+    const hint = 'Only a snapshot is replaced. Name another file, or - for standard output.';
+    throw refusal('not-a-snapshot', `${file} is there already, and ${obstacle}`, hint);
+  }
   const saved = await RealWorld.use(
     spec,
     async (world) => {
       const facts = await world.observe();
       checkCreated(spec, facts);
-      const node = sourceOf(facts);
-      const endpoint = await world.observer.endpoint(node, machineOf(facts, node), settingsIn(node));
+      const endpoint = (own: Node): Promise<Endpoint> =>
+        world.observer.endpoint(own, machineOf(facts, own), settingsIn(own));
+      const node = from === undefined ? sourceOf(facts, await agreementIn({ facts, endpoint })) : named(facts, from);
       const [meter, interrupted] = [new Meter(`saving from ${node.name}`), new AbortController()];
       interruption(interrupted, () => {});
-      const options = { onProgress: meter.show, signal: interrupted.signal };
-      const snapshot = await EtcdClient.use(endpoint, MINUTE, (client) =>
-        saveSnapshotFile(client, resolve(file), options),
+      const options = { onProgress: meter.show, signal: interrupted.signal, size: node.status?.dbSize ?? 0 };
+      const snapshot = await EtcdClient.use(await endpoint(node), MINUTE, (client) =>
+        piped ? streamSnapshot(client, process.stdout, options) : saveSnapshotFile(client, resolve(file), options),
       )
         .catch((error: unknown) => {
           throw failure(
             'snapshot-failed',
-            `could not save ${file}: ${messageOf(error)}`,
-            'No file was written or replaced. Mend the cause and try again.',
+            `could not save ${piped ? 'the snapshot' : file}: ${messageOf(error)}`,
+            `${piped ? 'Discard what was written' : 'No file was written or replaced'}. Mend the cause and try again.`,
           );
         })
         .finally(() => meter.close());
@@ -53,20 +72,36 @@ export async function save(globals: Globals, file: string): Promise<void> {
     },
     new HostPool({ bulk: true }),
   );
-  if (globals.json) printJson(saved);
+  if (piped) tell(`Saved ${summaryOf(saved)}.`);
+  else if (globals.json) printJson(saved);
   else show(`Saved ${file}: ${summaryOf(saved)}.`);
 }
 
-/** Without a quorum, the member that has most is the best there is. */
-function sourceOf(facts: Facts): Node {
-  const [healthy] = followersFirst(votingNodes(facts).filter((node) => node.healthy));
-  if (healthy) return healthy;
-  const [furthest] = votingNodes(facts)
-    .filter(({ status }) => status)
-    .sort((a, b) => (b.status?.raftIndex ?? 0) - (a.status?.raftIndex ?? 0));
-  if (!furthest) throw failure('no-member', 'no member answers', 'See `quorate status`.');
-  warn([`The cluster has no quorum, so ${furthest.name} may lack the latest writes.`]);
-  return furthest;
+/** Only data that a majority agrees on. Where no majority answers, the member that has most is the best there is. */
+function sourceOf(facts: Facts, agreement: Agreement): Node {
+  const { agreeing, differing, majority } = agreement;
+  if (differing.length > 0 && !majority) {
+    const hint = 'See `quorate doctor`. `--from MEMBER` saves the data of one member, right or wrong.';
+    throw refusal('data-differs', `no snapshot was saved: ${dissentOf(agreement)}`, hint);
+  }
+  const candidates = votingNodes(facts).filter(
+    ({ name, status }) => status && (agreeing.length === 0 || agreeing.includes(name)),
+  );
+  const [healthy] = followersFirst(candidates.filter((node) => node.healthy));
+  const source = healthy ?? candidates.sort((a, b) => (b.status?.raftIndex ?? 0) - (a.status?.raftIndex ?? 0))[0];
+  if (!source) throw failure('no-member', 'no member answers', 'See `quorate status`.');
+  if (differing.length > 0)
+    warn([`Saving from ${source.name}, since ${dissentOf(agreement)}. See \`quorate doctor\`.`]);
+  if (!healthy) warn([`The cluster has no quorum, so ${source.name} may lack the latest writes.`]);
+  else if (!majority) warn([`The data of ${source.name} could not be compared with that of a majority.`]);
+  return source;
+}
+
+/** A member that is split off is as good as any here. */
+function named({ nodes }: Facts, from: string): Node {
+  const node = nodes.find(({ name, status }) => name === from && status);
+  if (!node) throw failure('no-member', `${from} does not answer`, 'See `quorate status`.');
+  return node;
 }
 
 function summaryOf({ size, sha256 }: Snapshot): string {
