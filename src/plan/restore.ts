@@ -48,7 +48,9 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
     const heirs = (facts: Facts): DeclaredNode[] => declaredNodes(facts).filter(({ name }) => !lost.includes(name));
     checkNoNamesake(spec, initial);
     checkMostlyInFile(spec, initial);
-    if (!initial.cluster && signer !== undefined && signer !== NEW_CA) checkGuestHosts(spec, initial, [signer]);
+    // On empty hosts, only the CA can tell our clients from another cluster's.
+    const authority = signer ?? initial.pki.supplied;
+    if (!initial.cluster && authority && authority !== NEW_CA) checkGuestHosts(spec, initial, [authority]);
     checkLost(initial, lost);
     if (heirs(initial).length === 0)
       throw refusal('lost', 'every member is named as lost', 'Put new hosts in the file.');
