@@ -8,6 +8,7 @@ import { awaitHealth, awaitVersion, rehearse } from './steps/gate.js';
 import { writeKeys } from './steps/keys.js';
 import { equip, unequip } from './steps/kit.js';
 import { addMember, downgrade, promoteMember, removeMember, updateMember } from './steps/membership.js';
+import { moveData } from './steps/move.js';
 import { checkRoom, forceCluster, swapData, unpack } from './steps/rebuild.js';
 import { commit, prepare, storeAuthority, storeRoster } from './steps/records.js';
 import { handBack, launch, mend, stop, uninstall } from './steps/service.js';
@@ -35,6 +36,7 @@ const PERFORMERS: Performers<Step['action']> = {
   wait: awaitHealth,
   commit,
   'set-aside': setAside,
+  'move-data': moveData,
   snapshot,
   uninstall,
   'delete-data': deleteData,

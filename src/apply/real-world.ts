@@ -52,8 +52,8 @@ export class RealWorld implements World {
     }
   }
 
-  async observe(): Promise<Facts> {
-    const facts = await this.observer.observe();
+  async observe({ thorough = false } = {}): Promise<Facts> {
+    const facts = await this.observer.observe({ thorough });
     const [store, kubernetes] = await Promise.all([this.store?.observe(facts), this.kubernetes?.(facts)]);
     return { ...facts, store, kubernetes };
   }
@@ -78,7 +78,7 @@ export class RealWorld implements World {
 
   /** Everything that `status` and `doctor` speak of. */
   async observeAll(): Promise<Facts> {
-    const facts = await this.observe();
+    const facts = await this.observe({ thorough: true });
     return this.spec.kubernetes ? this.includeKubernetes(facts) : facts;
   }
 

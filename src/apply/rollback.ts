@@ -4,6 +4,8 @@ import type { Step } from '../plan/step.js';
 
 const FATES: Partial<Record<Step['action'], string>> = {
   restart: 'is back on its last working settings',
+  start: 'is back on its last working settings',
+  'move-data': 'is back in its former data directory',
   'hand-back': 'is back on its old service',
 };
 
@@ -16,20 +18,17 @@ export function stillNeeded(undo: Step[][], facts: Facts): Step[][] {
     .map(({ id }) => id);
   const kept = undo.map((stage) => stage.filter((step) => !('node' in step) || troubled.includes(step.node)));
   if (!kept.flat().some((step) => 'node' in step)) return [];
-  const present = (id: string): boolean => facts.nodes.some((node) => node.id === id);
+  const arriving = kept.flat().flatMap((step) => (step.action === 'move-data' ? step.to.id : []));
+  const present = (id: string): boolean => arriving.includes(id) || facts.nodes.some((node) => node.id === id);
   return kept.map((stage) => stage.filter((step) => step.action !== 'wait' || step.nodes.every(present)));
 }
 
 /** A member that does not serve is no loss to the quorum, whatever the others are doing. */
 export function riskyAmong(undo: Step[][], facts: Facts): Step[] {
-  const serves = (id: string): boolean => facts.nodes.some((node) => node.id === id && node.healthy);
+  const serves = (id: string): boolean => facts.nodes.some((node) => node.id === id && (node.healthy || node.fault));
   return undo
     .flat()
-    .filter(
-      (step) =>
-        step.action === 'remove-member' ||
-        ((step.action === 'restart' || step.action === 'hand-back') && serves(step.node)),
-    );
+    .filter((step) => step.action === 'remove-member' || (step.action in FATES && 'node' in step && serves(step.node)));
 }
 
 /** What has become of the member, after "It". */

@@ -9,9 +9,11 @@ import type { BlockedStep, Plan, PlannedStep } from '../plan/types.js';
 import { choreOf } from '../plan/upkeep.js';
 import { nodeById } from '../plan/view.js';
 import type { Spec } from '../spec/types.js';
+import { SECOND } from '../time.js';
 import { Approval, type Task, tasksOf } from './approval.js';
 import type { Progress } from './events.js';
 import { fateOf, riskyAmong, stillNeeded } from './rollback.js';
+import { failedTrial, withLinks } from './trial.js';
 import type { World } from './world.js';
 
 export interface Mandate extends Leeway {
@@ -35,6 +37,9 @@ export interface Outcome {
 
 /** An election, or a member that is just reconnecting, makes the facts look worse for a moment than they are. */
 const PATIENCE = { looks: 40, everyMs: 250 };
+
+/** A write can fail in an election, and peers take a moment to reconnect. */
+const TRIAL = { looks: 20, everyMs: 250, longestMs: 15 * SECOND };
 
 const STILL_FRESH_MS = 500;
 
@@ -70,7 +75,9 @@ class Run {
     await this.look();
     if (expect !== undefined) checkDigest(makePlan(spec, this.facts, goal, this.mandate), expect);
     try {
-      return { blocked: await this.converge(), steps: this.done };
+      const blocked = await this.converge();
+      // A run whose plan had blocked steps has not done all that the file asks, whatever became of them.
+      return { blocked: blocked.length > 0 ? blocked : plan.blocked, steps: this.done };
     } catch (error) {
       // A refusal promises that nothing was changed.
       const late = error instanceof QuorateError && error.kind !== 'failed' && this.done.length > 0;
@@ -95,6 +102,7 @@ class Run {
       if (stages.flat().every(isForeseeable) && performance.now() - began < STILL_FRESH_MS)
         await this.know(change.stages.flat().reduce(predict, this.facts));
       else await this.look();
+      await this.awaitTrial(change);
     }
   }
 
@@ -140,17 +148,30 @@ class Run {
   private async make(change: Change, stages: Task[][]): Promise<void> {
     const failed = await this.perform(stages);
     if (!failed) return;
-    const launching = ['start', 'restart', 'wait'].includes(failed.step.action);
-    if (!launching || !change.undo?.flat().length) throw failed.error;
-    throw await this.undo(change.undo, failed.error);
+    const launching = ['start', 'restart', 'move-data', 'wait'].includes(failed.step.action);
+    throw launching ? await this.undo(change.undo ?? [], failed.error) : failed.error;
+  }
+
+  /** The run goes on from a member only once a look has shown that it serves its peers and its clients. */
+  private async awaitTrial(change: Change): Promise<void> {
+    const deadline = performance.now() + TRIAL.longestMs;
+    for (let looks = 1; ; looks++) {
+      const error = failedTrial(change, this.facts);
+      if (!error) return;
+      if (looks >= TRIAL.looks || performance.now() > deadline) throw await this.undo(change.undo ?? [], error);
+      await this.world.sleep(TRIAL.everyMs);
+      await this.look();
+    }
   }
 
   /** Gives the error to end the run with, which says how the rollback went. */
-  private async undo(undo: Step[][], cause: unknown): Promise<unknown> {
-    if (!(cause instanceof QuorateError)) return cause;
+  private async undo(undo: Step[][], thrown: unknown): Promise<unknown> {
+    if (!(thrown instanceof QuorateError)) return thrown;
+    let cause = thrown;
     const ending = (how: string, hint: string): Error => failure(cause.code, `${cause.message}\n${how}`, hint);
     try {
       this.facts = await this.world.observe();
+      cause = withLinks(thrown, this.facts);
       const stages = stillNeeded(undo, this.facts);
       if (stages.flat().length === 0) return cause;
       const hazard = hazardOf(riskyAmong(stages, this.facts), this.facts, this.mandate);
@@ -159,7 +180,8 @@ class Run {
       const failed = await this.perform(tasksOf(stages, this.facts));
       if (failed) throw failed.error;
       const how = `It ${fateOf(stages)}, and the run went no further.`;
-      return ending(how, 'Correct the file, or the cause that etcd names, and apply again.');
+      const linked = this.facts.brokenLinks.length === 0;
+      return ending(how, linked ? 'Correct the file, or the cause that etcd names, and apply again.' : cause.hint);
     } catch (error) {
       return ending(
         `Rolling back failed too: ${messageOf(error)}`,

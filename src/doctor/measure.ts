@@ -2,8 +2,7 @@ import type { RealWorld } from '../apply/real-world.js';
 import { settingsIn } from '../apply/steps/context.js';
 import { uniqueBy } from '../data.js';
 import { EtcdClient } from '../etcd/client.js';
-import { type Endpoint, readPage } from '../etcd/dial.js';
-import { metricsListeners, parseMetrics, type Sample } from '../etcd/metrics.js';
+import { type Endpoint, readMetrics } from '../etcd/dial.js';
 import type { Host } from '../host/host.js';
 import { readerOf } from '../host/reader.js';
 import { sh } from '../host/shell.js';
@@ -16,7 +15,6 @@ import { valueIn } from './remarks.js';
 import { spanOf } from './storage.js';
 import type { ClockOffset, FreeSpace, Measured, Measurements } from './types.js';
 
-const PAGE_TIMEOUT = 10 * SECOND;
 const CLOCK_READINGS = 3;
 
 /** What takes too long for every command to observe. It changes nothing, and keeps each failure as a result. */
@@ -46,15 +44,6 @@ async function onEach<T>(nodes: Node[], read: (node: Node) => Promise<T>): Promi
       (error: unknown) => ({ failed: complaintOf(error) }),
     );
   return new Map(await Promise.all(nodes.map(async (node) => [node.name, await attempt(node)] as const)));
-}
-
-async function readMetrics(endpoint: Endpoint, options: Record<string, string>): Promise<Sample[]> {
-  // Not at listen-metrics-urls, which turns away a member's certificate unless it names the caller's address.
-  const [own] = metricsListeners(options, 'listen-client-http-urls');
-  const side = { ...endpoint.side, ...(own && { secure: own.secure, port: own.port, listen: [own.address] }) };
-  const samples = parseMetrics(await readPage({ ...endpoint, side }, '/metrics', PAGE_TIMEOUT));
-  if (samples.length === 0) throw new Error('/metrics gave no metrics');
-  return samples;
 }
 
 async function readHashes(

@@ -3,14 +3,17 @@ import type { Entry } from '../etcd/client.js';
 import { seriesOf } from '../etcd/version.js';
 import { identityOf } from '../observe/cluster.js';
 import type { Node } from '../observe/facts.js';
+import { describeLink } from '../observe/link-facts.js';
 import { foreignNodes, isAttended } from '../plan/adopt.js';
-import { quorumOf } from '../plan/quorum.js';
+import { missingMountOf } from '../plan/disks.js';
+import { OPEN_THE_PORT } from '../plan/links.js';
+import { quorumOf, servingWithout } from '../plan/quorum.js';
 import { RESTORE_OR_CREATE, remnantsOf } from '../plan/remnants.js';
 import { isSplitOff } from '../plan/split.js';
 import { runningVersion } from '../plan/upgrade.js';
 import { flawOf } from '../plan/upgrade-path.js';
 import { hasQuorum, nameOf, nodeOf, votersOf, votingNodes } from '../plan/view.js';
-import { END_THE_SPLIT } from '../report/status.js';
+import { END_THE_SPLIT, troubleOf } from '../report/status.js';
 import type { MemberState } from '../report/types.js';
 import { error, nodeNamed, onDuty, unknown, unseen, warning } from './remarks.js';
 import type { Evidence, Remark } from './types.js';
@@ -21,9 +24,13 @@ export function* quorum(evidence: Evidence): Iterable<Remark> {
   const needed = quorumOf(voters.length);
   const ailing = voters.filter((voter) => !nodeOf(facts, voter)?.healthy);
   const serving = voters.length - ailing.length;
+  const linked = servingWithout(facts);
   const names = listed(ailing.map((voter) => nameOf(facts, voter)));
   if (!hasQuorum(facts)) {
     yield withoutQuorum(evidence);
+  } else if (linked < serving && linked <= needed) {
+    const message = `only ${linked} of ${voters.length} voters can all dial each other, and a quorum is ${needed}: one failure may stop the cluster`;
+    yield error(null, message, OPEN_THE_PORT);
   } else if (ailing.length > 0 && serving <= needed) {
     const message = `${serving} of ${voters.length} voters are seen to serve, and a quorum is ${needed}: one more failure may stop the cluster`;
     yield warning(null, message, `Bring back ${names} before anything else is disturbed.`);
@@ -38,6 +45,10 @@ function withoutQuorum({ facts }: Evidence): Remark {
   const voters = votersOf(facts);
   const needed = quorumOf(voters.length);
   const nodes = votingNodes(facts);
+  const [link] = facts.brokenLinks;
+  if (link) return error(null, `there is no quorum: ${describeLink(link)}`, OPEN_THE_PORT);
+  const unmounted = facts.nodes.map(missingMountOf).find(Boolean);
+  if (unmounted) return error(null, `there is no quorum: ${unmounted.message}`, unmounted.hint);
   const names = (entries: Entry[]): string[] => entries.map((entry) => nameOf(facts, entry)).sort();
   const hidden = (voter: Entry): boolean => facts.absent.length > 0 && !nodeOf(facts, voter);
   const running = voters.filter((voter) => nodeOf(facts, voter)?.process);
@@ -83,6 +94,10 @@ function cureFor(evidence: Evidence, { name, state }: MemberState): string {
     return `${hint} If it is gone for good, see that the file does not name it, and run \`quorate apply\`.`.trim();
   }
   if (state === 'split') return `Keep clients away from it. ${END_THE_SPLIT}`;
+  const node = evidence.facts.nodes.find((candidate) => candidate.name === name);
+  const trouble = node && troubleOf(evidence.facts, node);
+  if (trouble) return trouble.hint;
+  if (node?.fault) return 'Correct the firewall or the file, and run `quorate apply`.';
   if (state === 'unhealthy') return `See \`quorate logs ${name}\`.`;
   if (isAttended(evidence.facts)) return 'Start it with whatever runs it.';
   if (nodeNamed(evidence, name)?.foreign) return 'Start it as before, or run `quorate apply --allow adopt`.';

@@ -1,6 +1,7 @@
+import { DENIAL } from './auth.js';
 import { dial, type Endpoint } from './dial.js';
 import { GrpcChannel, GrpcError } from './grpc.js';
-import type { Fields, Message } from './wire.js';
+import { encode, type Fields, type Message } from './wire.js';
 
 /** An entry in etcd's own list of members. */
 export interface Entry {
@@ -46,6 +47,9 @@ export interface Alarm {
 const ALARM_KINDS = ['NONE', 'NOSPACE', 'CORRUPT'];
 const DEACTIVATE = 2;
 const PERMISSION_DENIED = 7;
+const LESS = 2;
+/** About what a small key takes. */
+const PROOF_BYTES = 256;
 const DOWNGRADE_ACTIONS = { validate: 0, enable: 1, cancel: 2 };
 
 /** The calls that Quorate makes of one member. Field numbers are those of etcd's rpc.proto. */
@@ -97,6 +101,16 @@ export class EtcdClient {
     const reply = await this.call('Maintenance/HashKV', { 1: revision });
     const compacted = Number(BigInt.asIntN(64, reply.integer(3)));
     return { hash: reply.number(2), revision: revision || reply.message(1).number(3), compacted };
+  }
+
+  /** A put whose condition never holds. It passes etcd's limits and goes through raft like any write, and changes nothing. */
+  async proveWrite(): Promise<void> {
+    const never = encode({ 1: LESS, 3: 'health', 4: 0 });
+    const put = encode({ 2: encode({ 1: 'health', 2: new Uint8Array(PROOF_BYTES) }) });
+    await this.call('KV/Txn', { 1: never, 2: put }).catch((error: unknown) => {
+      // Permissions are checked once the request has been committed.
+      if (!(error instanceof GrpcError && DENIAL.test(error.message))) throw error;
+    });
   }
 
   /** Goes through raft, so it takes a quorum. etcd 3.3 leaves alarms out of a member's status. */

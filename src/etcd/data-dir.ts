@@ -1,3 +1,5 @@
+import { posix } from 'node:path';
+import type { HostReader } from '../host/host.js';
 import { lines, type Script, sh } from '../host/shell.js';
 import { Fields } from './wire.js';
 
@@ -23,9 +25,36 @@ export function stagingOf({ dataDir }: Pick<Stored, 'dataDir'>): string {
   return `${dataDir}/aside-restoring`;
 }
 
+export function makeDataDir(dataDir: string): Script {
+  return sh`[ -d ${dataDir} ] || { mkdir -p ${posix.dirname(dataDir)}; mkdir -m 700 ${dataDir}; }`;
+}
+
+/** etcd locks its database for as long as it has it open. Gives nothing without a database, or without flock. */
+export async function isInUse(host: HostReader, dataDir: string): Promise<boolean | undefined> {
+  const status = await host.ask(sh`exec 9<${dataDir}/member/snap/db; flock -n -s 9; printf %s $?`);
+  return status === '0' || status === '1' ? status === '1' : undefined;
+}
+
+/** Whether one copy of a member's log has every entry of another. A segment is all zeros after its last entry. */
+export async function logCovers(host: HostReader, own: string, other: string): Promise<boolean> {
+  const answer = await host.ask(sh`for theirs in ${other}/*.wal; do :; done
+for newest in ${own}/*.wal; do :; done
+ours=\${newest%/*}/\${theirs##*/}
+if [ ! -f "$ours" ]; then
+  [ "$(printf '%s\n' "$ours" "$newest" | sort | tail -n 1)" != "$newest" ] || echo covers
+elif command -v cmp >/dev/null; then
+  from=$(cmp "$ours" "$theirs" | sed -nE 's/.* differ: [a-z]+ ([0-9]+),.*/\1/p')
+  rest=$(tail -c +"\${from:-$(($(wc -c <"$ours") + 1))}" "$theirs" | tr -d '\0' | head -c 1 | wc -c)
+  [ "$rest" -gt 0 ] || echo covers
+fi`);
+  return answer !== '';
+}
+
 /** The nearest folder above a data directory that is one itself. Its cluster would take ours for its own files. */
 export function findEnclosingData(dataDir: string): Script {
   return sh`folder=${dataDir}
+until [ -d "\${folder%/*}/" ]; do folder=\${folder%/*}; done
+folder=$(cd -P "\${folder%/*}/" && pwd)/
 while folder=\${folder%/*}; [ -n "$folder" ]; do [ ! -d "$folder/member/snap" ] || { printf %s "$folder"; break; }; done`;
 }
 

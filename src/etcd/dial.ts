@@ -11,7 +11,8 @@ import {
 } from 'node:tls';
 import type { Host } from '../host/host.js';
 import { isIpAddress } from '../spec/address.js';
-import { within } from '../time.js';
+import { SECOND, within } from '../time.js';
+import { metricsListeners, parseMetrics, type Sample } from './metrics.js';
 import { localAddressOf, type Side } from './settings.js';
 
 /** One member's client port, as reached from its own host. */
@@ -25,7 +26,7 @@ export interface Endpoint {
 /** Reading the keys costs more than a handshake. */
 const contexts = new WeakMap<Endpoint['credentials'], SecureContext>();
 
-function contextOf(credentials: Endpoint['credentials']): SecureContext {
+export function contextOf(credentials: Endpoint['credentials']): SecureContext {
   const context = contexts.get(credentials) ?? createSecureContext({ ...credentials, allowPartialTrustChain: true });
   contexts.set(credentials, context);
   return context;
@@ -67,4 +68,13 @@ export async function readPage(endpoint: Endpoint, path: string, timeoutMs: numb
   } finally {
     socket.destroy();
   }
+}
+
+export async function readMetrics(endpoint: Endpoint, options: Record<string, string>): Promise<Sample[]> {
+  // Not at listen-metrics-urls, which turns away a member's certificate unless it names the caller's address.
+  const [own] = metricsListeners(options, 'listen-client-http-urls');
+  const side = { ...endpoint.side, ...(own && { secure: own.secure, port: own.port, listen: [own.address] }) };
+  const samples = parseMetrics(await readPage({ ...endpoint, side }, '/metrics', 10 * SECOND));
+  if (samples.length === 0) throw new Error('/metrics gave no metrics');
+  return samples;
 }

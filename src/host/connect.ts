@@ -17,6 +17,8 @@ export interface Connection extends Host {
   expect(address: string, port: number): void;
   /** Connects and hangs up, so that `forwardingRefusal` can tell. Nothing need be listening. */
   knock(address: string, port: number): Promise<void>;
+  /** Like `connect`, for a port that sshd need not permit. Gives nothing if it does not. */
+  tryPort<T>(address: string, port: number, use: (socket: Socket) => Promise<T>): Promise<T | undefined>;
   /** Set once sshd has refused a `connect`, which looks to its caller like a closed port. */
   forwardingRefusal(): QuorateError | undefined;
 }
@@ -26,12 +28,15 @@ export function connect(spec: HostSpec, usage: Usage = {}): Connection {
   const elevation = elevationOf(spec);
   let link: Link | undefined;
   let untried = false;
+  /** ssh logs each refused forwarding without its port. So many of those may be from `tryPort`. */
+  let excused = 0;
 
   function currentLink(): Link {
     // A login that failed before its first use is reported, not repeated: that could lock the account.
     if (link?.first.ended && !untried) {
       link.abandon();
       link = undefined;
+      excused = 0;
     }
     untried = false;
     link ??= new Link(spec.name === 'localhost' ? localTransport() : sshTransport(spec, usage), elevation);
@@ -64,7 +69,7 @@ export function connect(spec: HostSpec, usage: Usage = {}): Connection {
     async connect(address: string, port: number): Promise<Socket> {
       const { transport, first } = currentLink();
       await within(MINUTE, first.ready(), () => diagnose(spec, transport.log()));
-      const refusal = refusalIn(spec, transport);
+      const refusal = refusalIn(spec, transport, excused);
       if (refusal) throw refusal;
       return transport.dial(address, port);
     },
@@ -75,15 +80,29 @@ export function connect(spec: HostSpec, usage: Usage = {}): Connection {
       const closed = new Promise((resolve) => socket.on('error', resolve).on('close', resolve).resume().end());
       await within(5 * SECOND, closed, () => new Error('still open')).catch(() => socket.destroy());
     },
-    forwardingRefusal: () => link && refusalIn(spec, link.transport),
+    async tryPort<T>(address: string, port: number, use: (socket: Socket) => Promise<T>): Promise<T | undefined> {
+      if (!link || link.first.ended || refusalsIn(link.transport) > 0) return undefined;
+      const { transport, first } = link;
+      const socket = await transport.dial(address, port);
+      excused++;
+      const result = await use(socket).finally(() => socket.destroy());
+      if (refusalsIn(transport) > 0 || first.ended) return undefined;
+      excused--;
+      return result;
+    },
+    forwardingRefusal: () => link && refusalIn(spec, link.transport, excused),
     async close(): Promise<void> {
       await link?.close();
     },
   };
 }
 
-function refusalIn({ name }: HostSpec, transport: Transport): QuorateError | undefined {
-  if (!transport.log().includes('administratively prohibited')) return undefined;
+function refusalsIn(transport: Transport): number {
+  return transport.log().split('administratively prohibited').length - 1;
+}
+
+function refusalIn({ name }: HostSpec, transport: Transport, excused: number): QuorateError | undefined {
+  if (refusalsIn(transport) <= excused) return undefined;
   return failure(
     'ssh-forwarding',
     `sshd on ${name} refuses TCP forwarding, through which Quorate reaches etcd`,

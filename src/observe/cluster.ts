@@ -2,7 +2,7 @@ import { groupBy, uniqueBy } from '../data.js';
 import type { Entry } from '../etcd/client.js';
 import type { DataIdentity } from '../etcd/data-dir.js';
 import { clash, listenersOf } from '../etcd/listeners.js';
-import { urlOf } from '../etcd/settings.js';
+import { type Settings, urlOf } from '../etcd/settings.js';
 import { atLeast } from '../etcd/version.js';
 import { isExternal } from '../spec/types.js';
 import type { Cluster, Machine, Node } from './facts.js';
@@ -117,4 +117,9 @@ function recall(remembered: Entry[], nodes: Node[], clusterId: string | undefine
 /** An entry whose ID only etcd can tell. */
 export function unstartedEntry(peerUrl: string, learner: boolean, name = ''): Entry {
   return { id: `at ${peerUrl}`, name, peerUrls: [peerUrl], started: false, learner };
+}
+
+export function settingsIn({ settings, name }: Node): Settings {
+  if (!settings) throw new Error(`the settings of ${name} are needed, and it has none`);
+  return settings;
 }

@@ -4,6 +4,7 @@ import { backupPrefix, readSnapshots, unshippedMark } from '../etcd/backups.js';
 import { findEnclosingData, inspectWalDir, parseData } from '../etcd/data-dir.js';
 import { SIDES } from '../etcd/settings.js';
 import { canRead, readClosedFolder, readGroupId } from '../host/accounts.js';
+import { readDisk } from '../host/disk.js';
 import { readFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
 import type { Layout } from '../host/layout.js';
@@ -64,7 +65,7 @@ export async function inspectDeclared(visit: Visit, member: MemberSpec, folder: 
       Promise.all(SIDES.map((side) => readSupplied(visit, member, side))),
       prefix === undefined ? '' : reader.ask(sh`[ -e ${prefix}/current ] && echo taken`),
       inspectBackups(visit, member),
-      inspectSurroundings(reader, member),
+      isGuest(member) && member.role === 'client' ? {} : inspectSurroundings(reader, member),
       runtimeOf(member.runtime ?? USUAL_RUNTIME).inspect(ref, reader, member.runtime),
     ]);
   const runtime = found ?? USUAL_RUNTIME;
@@ -105,13 +106,15 @@ async function inspectBackups(
 async function inspectSurroundings(
   reader: HostReader,
   { dataDir, options }: MemberSpec,
-): Promise<Pick<Declared, 'walDir' | 'enclosingData'>> {
+): Promise<Pick<Declared, 'walDir' | 'enclosingData' | 'disk' | 'walDisk'>> {
   const walDir = options['wal-dir'];
-  const [enclosing, log] = await Promise.all([
+  const [enclosing, log, disk, walDisk] = await Promise.all([
     reader.ask(findEnclosingData(dataDir)),
     walDir === undefined ? '' : reader.ask(inspectWalDir(walDir)),
+    readDisk(reader, dataDir),
+    walDir === undefined ? undefined : readDisk(reader, walDir),
   ]);
-  return { walDir: parseData(log), enclosingData: enclosing || undefined };
+  return { walDir: parseData(log), enclosingData: enclosing || undefined, disk, walDisk };
 }
 
 function obstacleOf(offer: Offer | NoOffer): NoOffer | undefined {

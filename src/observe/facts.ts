@@ -2,6 +2,7 @@ import type { Foreign } from '../adopt/types.js';
 import type { Entry, MemberStatus } from '../etcd/client.js';
 import type { DataState } from '../etcd/data-dir.js';
 import type { Settings } from '../etcd/settings.js';
+import type { Disk } from '../host/disk.js';
 import type { Layout } from '../host/layout.js';
 import type { Listener } from '../host/network.js';
 import type { KubeFacts } from '../kubernetes/facts.js';
@@ -26,6 +27,8 @@ export interface Facts {
   absentGuests: Absent[];
   /** Unset while there is no trace of a cluster on any host that was reached. */
   cluster?: Cluster;
+  /** The calls between members that fail. Those that are not listed work, or could not be tried. */
+  brokenLinks: BrokenLink[];
   pki: Pki;
   /** Set only while a healthy voter has left the file, since it takes a read of every database. */
   agreement?: Agreement;
@@ -35,6 +38,19 @@ export interface Facts {
   store?: Store;
   /** Likewise, and where neither the file nor the hosts know of Kubernetes. */
   kubernetes?: KubeFacts;
+}
+
+/** One direction only. `machine` is the caller's; `from` and `to` are the members' names. */
+export interface BrokenLink {
+  machine: string;
+  from: string;
+  to: string;
+  side: SideName;
+  address: string;
+  port: number;
+  cause: 'closed' | 'silent' | 'rejected';
+  /** As in "ufw on db2". */
+  firewall?: string;
 }
 
 /** A host that was reached. Two names for one host give one machine. */
@@ -83,6 +99,21 @@ export interface Node {
   dataDir: string;
   folder: string;
   data: DataState;
+  /** The folder of its log, if that lies outside its data directory. */
+  walDir?: string;
+  /** Where its data directory is, and a log that lies outside it. Unset where the host does not tell. */
+  disk?: Disk;
+  walDisk?: Disk;
+  /** Whether some process has the database in its data directory open. Unset where the host does not tell. */
+  dataInUse?: boolean;
+  /** The nodes on its machine with the same member ID, whose logs have entries that its own lacks. */
+  furtherLogs?: string[];
+  /** Set if its data has the ID of a member that is somewhere else: that node, or the name of one out of reach. */
+  copyOf?: string;
+  /** Set if its latest writes may be somewhere that the file does not name. */
+  outdated?: Outdated;
+  /** Set if the file gives the member another data directory on its machine. */
+  move?: Move;
   record?: MemberRecord;
   /** What its process runs with, or else what its service is set up with. */
   settings?: Settings;
@@ -101,13 +132,26 @@ export interface Node {
   missingPrograms: string[];
   /** By the certificate's path. One that the service cannot use is left out. */
   leaves: Record<string, Leaf>;
-  /** A voter is healthy if a linearizable read through it works, a learner if it has a leader. */
+  /** A voter is healthy if a linearizable read through it works, a learner if it has a leader. One on trial has no `fault` either. */
   healthy: boolean;
   status?: MemberStatus;
   /** Why a running member is not healthy. */
   complaint?: string;
+  /** How a member that answers reads fails its peers or its clients. */
+  fault?: string;
   /** Unset for a node that has left the file. */
   declared?: Declared;
+}
+
+/** A node that a member is to become, and what is in that node's data directory now. */
+export interface Move extends Pick<Node, 'id' | 'dataDir' | 'folder' | 'walDir'> {
+  holds: 'no newer data' | 'current data' | 'the same folder';
+}
+
+export interface Outdated {
+  cause: 'not-in-use' | 'edited' | 'newer' | 'diverged';
+  /** The other folder, where it is known. */
+  other?: string;
 }
 
 /** A proxy or client, in the shape of a node so that it gets its binaries and certificates as members do. */
@@ -135,6 +179,9 @@ export interface Declared {
   /** What is in the folder that the option wal-dir names, and the data directory that its own would lie within. */
   walDir?: DataState;
   enclosingData?: string;
+  /** Where the file's data directory and wal-dir are. */
+  disk?: Disk;
+  walDisk?: Disk;
   userExists: boolean;
   /** Where its connections to its peers come from, which they check against its certificate. */
   sourceAddresses: string[];

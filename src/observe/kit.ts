@@ -27,6 +27,8 @@ export interface Kit {
   schedule?: Schedule;
   /** The etcd that it uses. */
   program?: string;
+  /** Set in the host's record until its daemon has been seen to serve, with the kit to go back to. */
+  trial?: { fallback?: Kit };
   /** Folders that go when it does. */
   folders: string[];
 }

@@ -1,10 +1,11 @@
 import { inspectIncumbent } from '../adopt/inspect.js';
 import { hasUnmountedData } from '../adopt/supervisors.js';
 import { same, union } from '../data.js';
-import { type DataState, inspectData, parseData } from '../etcd/data-dir.js';
+import { type DataState, inspectData, isInUse, logCovers, parseData, walDirOf } from '../etcd/data-dir.js';
 import { bootstrapFile, definitionOf, serviceOf } from '../etcd/service.js';
 import { issuedPair, pairOf, type Settings, SIDES, trustOf, trustPath } from '../etcd/settings.js';
 import { type Account, readGroupId } from '../host/accounts.js';
+import { readDisk } from '../host/disk.js';
 import { readFile, readFolder, type StoredFile } from '../host/files.js';
 import { sh } from '../host/shell.js';
 import type { KeyPair } from '../pki/certificate.js';
@@ -39,6 +40,7 @@ export async function prefetchNode({ spec, reader, layout }: Visit, member: Memb
   const paths = runtimeOf(member.runtime ?? USUAL_RUNTIME).paths({ name: member.service, folder });
   await Promise.all([
     reader.ask(inspectData(member)),
+    isInUse(reader, member.dataDir),
     readFolder(reader, folder, FOLDER_FILES),
     isExecutable(reader, assumedOffer(orderOf(spec, member, layout)).program),
     ...paths.map((path) => readFile(reader, path)),
@@ -49,11 +51,18 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
   const { host, reader, layout } = visit;
   const folder = folderOf(layout, dataDir);
   const current = record?.current;
-  const [data, files, found] = await Promise.all([
-    reader.ask(inspectData({ dataDir, options: (current ?? wish?.member)?.options ?? {} })),
+  const options = (current ?? wish?.member)?.options ?? {};
+  const [data, dataInUse, files, found] = await Promise.all([
+    reader.ask(inspectData({ dataDir, options })),
+    isInUse(reader, dataDir),
     readFolder(reader, folder, FOLDER_FILES),
     current ? runtimeOf(current.runtime).inspect({ name: current.service, folder }, reader) : wish?.service,
   ]);
+  // Data that is in use where it should be has been moved off its former disk on purpose.
+  const mounts = dataInUse ? [] : record?.mounts;
+  const [disk, walDisk] = await Promise.all(
+    [dataDir, options['wal-dir']].map((path) => (path === undefined ? undefined : readDisk(reader, path, mounts))),
+  );
   const running = [current, record?.good].find(
     (own) => own && found?.process && startedFrom(found.process, serviceOf(own)),
   );
@@ -72,6 +81,9 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
     dataDir,
     folder,
     record,
+    walDir: current || typeof wish?.walDir === 'object' ? options['wal-dir'] : undefined,
+    disk,
+    walDisk,
   };
   if (foreign) {
     const { pid, settings, data = stored } = incumbent ?? {};
@@ -93,6 +105,7 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
   return {
     ...identity,
     data: stored,
+    dataInUse,
     elsewhere,
     settings,
     process: process && { pid: process.pid, faithful: running !== undefined },
@@ -103,6 +116,18 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
     missingPrograms: programs.filter((_, i) => !present[i]),
     pairs,
   };
+}
+
+/** Copies are rare, and only they cost a further round trip. */
+export async function withFurtherLogs({ reader }: Visit, node: NodeDraft, all: NodeDraft[]): Promise<NodeDraft> {
+  const copies = all.filter((other) => other !== node && typeof other.data === 'object' && same(other.data, node.data));
+  if (copies.length === 0 || [node, ...copies].some(({ dataInUse }) => dataInUse)) return node;
+  const covered = await Promise.all(copies.map((other) => logCovers(reader, logOf(node), logOf(other))));
+  return { ...node, furtherLogs: copies.filter((_, i) => !covered[i]).map(({ id }) => id) };
+}
+
+function logOf({ dataDir, walDir }: NodeDraft): string {
+  return walDir ?? walDirOf({ dataDir, options: {} });
 }
 
 /** A takeover that was cut short may have left the data within the stopped container. */

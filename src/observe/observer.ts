@@ -2,10 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { atVersion } from '../adopt/settings.js';
 import { groupBy, uniqueBy } from '../data.js';
 import { QuorateError } from '../errors.js';
+import { isInUse } from '../etcd/data-dir.js';
 import type { Endpoint } from '../etcd/dial.js';
 import { localAddressOf, pairOf, type Settings } from '../etcd/settings.js';
+import type { Host } from '../host/host.js';
 import { type HostPool, keyOf } from '../host/pool.js';
 import { readerOf } from '../host/reader.js';
+import { openSocket } from '../host/transport.js';
 import type { KeyPair } from '../pki/certificate.js';
 import type { Keyring } from '../pki/keyring.js';
 import { isHostName, isUserName } from '../spec/names.js';
@@ -18,13 +21,17 @@ import {
   newestAuthority,
   newestRoster,
   type Report,
+  settingsIn,
   withoutExpelledListeners,
 } from './cluster.js';
+import { markClones, settleFolders } from './copies.js';
 import { finishDeclared } from './declared.js';
 import type { Absent, Agreement, Cluster, Facts, Guest, Machine, Node } from './facts.js';
+import { type Caller, findBrokenLinks } from './links.js';
 import { readOperatorPki } from './operator.js';
 import { endpointOf, probe } from './probe.js';
 import type { RosterHost } from './record.js';
+import { clientFault, isOnTrial, peerFault, withFault } from './service.js';
 import { type Survey, survey } from './survey.js';
 
 type Failure = Pick<Absent, 'code' | 'message' | 'hint'>;
@@ -44,6 +51,9 @@ function isGuestNode(node: Node): node is Guest {
   return node.declared !== undefined && isGuest(node.declared.member);
 }
 
+/** The last place from which an advertised URL is tried: behind NAT, no host of the cluster may reach it. */
+const OPERATOR: Pick<Host, 'connect'> = { connect: (host, port) => openSocket({ host, port }) };
+
 /** Turns hosts and etcd into facts, and changes neither. */
 export class Observer {
   /** A host that could not be reached stays so for the run: each new try would cost another time-out. */
@@ -59,8 +69,11 @@ export class Observer {
     private readonly keyring: Keyring,
   ) {}
 
-  /** `filesOnly` keeps to the file's hosts, and asks etcd nothing. */
-  async observe({ filesOnly = false }: { filesOnly?: boolean } = {}): Promise<Facts> {
+  /**
+   * `filesOnly` keeps to the file's hosts, and asks etcd nothing. `thorough` tries every member's advertised URL and a
+   * write through it, and not only those of a member on trial.
+   */
+  async observe({ filesOnly = false, thorough = false } = {}): Promise<Facts> {
     const operator = await readOperatorPki(this.spec, this.keyring);
     const { members, guests } = this.spec.etcd;
     const groups = [...groupBy([...members, ...guests], ({ host }) => keyOf(host)).values()];
@@ -71,12 +84,41 @@ export class Observer {
 
     const machines = uniqueBy(surveys, ({ machine }) => machine.id).map(({ machine }) => machine);
     const found = this.nodesOf(surveys);
-    const reports = await Promise.all(
-      found.filter((node) => !isGuestNode(node)).map((node) => (filesOnly ? { node } : this.ask(node, machines))),
+    const settled = settleFolders(
+      found.filter((node) => !isGuestNode(node)),
+      machines,
     );
+    const caller = this.callerAmong(machines);
+    const [answers, brokenLinks] = await Promise.all([
+      Promise.all(settled.map((node) => (filesOnly ? { node } : this.ask(node, caller)))),
+      filesOnly ? [] : findBrokenLinks(settled, caller),
+    ]);
     // A member that may not be asked is unknown, not unhealthy: the second look counts its host as not reached.
-    if (machines.some(({ host }) => this.hosts.get(host).forwardingRefusal())) return this.observe({ filesOnly });
-    const seen = reports.map(({ node }) => node);
+    if (machines.some(({ host }) => this.hosts.get(host).forwardingRefusal()))
+      return this.observe({ filesOnly, thorough });
+    const absent = [
+      ...members.flatMap((declared) => this.absence(declared.name, declared.host, { declared })),
+      ...departed.flatMap(({ listing, host }) => this.absence(listing.member, host, { listing })),
+    ];
+    const answering = markClones(
+      answers.map(({ node }) => node),
+      machines,
+      absent,
+    );
+    const places = machines.map(({ host }) => this.hosts.get(host));
+    const seen = await Promise.all(
+      answering.map(async (node) => {
+        const { healthy, settings } = node;
+        if (!healthy || !settings) return node;
+        const tried = thorough || isOnTrial(node);
+        const nearest = [...new Set([caller.connectionOf(node), ...places]), OPERATOR];
+        const fault =
+          peerFault(node, answering, brokenLinks) ??
+          (tried ? await clientFault({ ...node, settings }, await caller.endpointOf(node), nearest) : undefined);
+        return withFault(node, fault);
+      }),
+    );
+    const reports = answers.map((report, i) => ({ ...report, node: seen[i] ?? report.node }));
     const cluster = clusterOf(machines, seen, reports);
     const nodes = seen.map((node) => (isLeftOver(node, cluster) ? { ...node, foreign: undefined } : node));
     return {
@@ -84,14 +126,12 @@ export class Observer {
       nonce: randomBytes(8).toString('hex'),
       machines: withoutExpelledListeners(machines, nodes),
       nodes,
-      absent: [
-        ...members.flatMap((declared) => this.absence(declared.name, declared.host, { declared })),
-        ...departed.flatMap(({ listing, host }) => this.absence(listing.member, host, { listing })),
-      ],
+      absent,
       guests: found.filter(isGuestNode),
       absentGuests: guests.flatMap((declared) => this.absence(declared.name, declared.host, { declared })),
       cluster,
-      agreement: await this.compareBeforeRemoval(nodes, machines, cluster),
+      agreement: await this.compareBeforeRemoval(nodes, caller, cluster),
+      brokenLinks,
       pki: { ...operator, stored: newestAuthority(machines, nodes), expiry: this.keyring.expiries() },
     };
   }
@@ -105,21 +145,33 @@ export class Observer {
   /** Once a run, unless the healthy voters change. The removal itself compares again. */
   private async compareBeforeRemoval(
     nodes: Node[],
-    machines: Machine[],
+    { endpointOf }: Caller,
     cluster?: Cluster,
   ): Promise<Agreement | undefined> {
     const voters = cluster?.entries.filter(({ learner }) => !learner) ?? [];
     const healthy = nodes.filter((node) => node.healthy && voters.some(({ id }) => id === node.status?.id));
     if (healthy.every(({ declared }) => declared)) return undefined;
     const key = healthy.map(({ id }) => id).join();
-    const endpointOf = async (node: Node): Promise<Endpoint> => {
-      const machine = machines.find(({ id }) => id === node.machine);
-      if (!machine || !node.settings) throw new Error(`${node.name} cannot be asked`);
-      return this.endpoint(node, machine, node.settings);
-    };
     const agreement = this.agreements.get(key) ?? (await compareData(healthy, voters.length, endpointOf));
     this.agreements.set(key, agreement);
     return agreement;
+  }
+
+  private callerAmong(machines: Machine[]): Caller {
+    const machineOf = (node: Node): Machine => {
+      const machine = machines.find(({ id }) => id === node.machine);
+      if (!machine) throw new Error(`${node.name} is on no machine`);
+      return machine;
+    };
+    return {
+      machineOf,
+      connectionOf: (node) => this.hosts.get(machineOf(node).host),
+      peerPairOf: ({ id, settings, leaves }) => {
+        const path = (settings && pairOf(settings.peer)?.cert) ?? '';
+        return leaves[path] && this.pairs.get(id)?.[path];
+      },
+      endpointOf: (node) => this.endpoint(node, machineOf(node), settingsIn(node)),
+    };
   }
 
   private async visit(host: HostSpec, members: MemberSpec[]): Promise<Survey | undefined> {
@@ -191,11 +243,15 @@ export class Observer {
     return [...declared, ...uniqueBy(others, ({ id }) => id)];
   }
 
-  private async ask(node: Node, machines: Machine[]): Promise<Report> {
-    const machine = machines.find(({ id }) => id === node.machine);
-    if (!node.process || !machine) return { node };
+  private async ask(node: Node, caller: Caller): Promise<Report> {
+    if (!node.process) return { node };
     if (!node.settings) return { node: { ...node, complaint: 'its record is gone' } };
-    const report = await probe(node, await this.endpoint(node, machine, node.settings));
+    const report = await probe(node, await caller.endpointOf(node));
+    // A process that was just starting had not opened its database yet.
+    if (node.outdated?.cause === 'not-in-use') {
+      const opened = !report.node.status || (await isInUse(readerOf(caller.connectionOf(node)), node.dataDir));
+      if (opened) report.node.outdated = undefined;
+    }
     const { foreign, status } = report.node;
     if (!foreign || !status) return report;
     const settings = atVersion(node.settings, status.version);

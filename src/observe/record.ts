@@ -34,6 +34,10 @@ export interface MemberRecord {
   /** Set once it has been seen healthy. */
   clusterId?: string;
   memberId?: string;
+  /** The mount points that its data and log were on then, other than the root. */
+  mounts?: string[];
+  /** Its former data directory. Going back there is a move too. */
+  movedFrom?: string;
 }
 
 export interface Restoring {

@@ -11,7 +11,7 @@ import { type HostSpec, isGuest, type MemberSpec, type Spec } from '../spec/type
 import { type DeclaredDraft, inspectDeclared } from './declared.js';
 import type { Machine } from './facts.js';
 import { inspectKit, type Kit } from './kit.js';
-import { FOLDER_FILES, inspectGuest, inspectNode, type NodeDraft, prefetchNode } from './node.js';
+import { FOLDER_FILES, inspectGuest, inspectNode, type NodeDraft, prefetchNode, withFurtherLogs } from './node.js';
 import {
   type Authority,
   authorityPath,
@@ -70,12 +70,18 @@ export async function survey(
     declared: wish,
   }));
   const dataDirs = union([...members, ...records].map(({ dataDir }) => dataDir));
-  const nodes = dataDirs.map(async (dataDir) => {
-    const wish = declared.find(({ member }) => member.dataDir === dataDir);
+  const wishFor = (dataDir: string): DeclaredDraft | undefined =>
+    declared.find(({ member }) => member.dataDir === dataDir);
+  const inspections = dataDirs.map((dataDir) => {
     const record = records.find((candidate) => candidate.dataDir === dataDir);
-    return { draft: await inspectNode(visit, { machine: machine.id, dataDir, record, wish }), declared: wish };
+    return inspectNode(visit, { machine: machine.id, dataDir, record, wish: wishFor(dataDir) });
   });
-  return { machine, nodes: await Promise.all([...nodes, ...guests]) };
+  const [drafts, others] = await Promise.all([Promise.all(inspections), Promise.all(guests)]);
+  const nodes = drafts.map(async (draft) => ({
+    draft: await withFurtherLogs(visit, draft, drafts),
+    declared: wishFor(draft.dataDir),
+  }));
+  return { machine, nodes: [...(await Promise.all(nodes)), ...others] };
 }
 
 export function layoutOf(cluster: string, host: HostSpec, expand: (path: string) => string = String): Layout {

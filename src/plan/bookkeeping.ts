@@ -1,4 +1,4 @@
-import { same } from '../data.js';
+import { same, union } from '../data.js';
 import { identityOf } from '../observe/cluster.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { MemberRecord } from '../observe/record.js';
@@ -27,6 +27,7 @@ function provenRecord(facts: Facts, node: Node): MemberRecord | undefined {
   const intact = record?.good?.version === settings.version && !node.missingPrograms.includes(record.spare ?? '');
   const kept = intact ? record.spare : undefined;
   const { name, dataDir } = settings;
+  const mounts = union([node.disk, node.walDisk].flatMap((disk) => (disk && disk.mount !== '/' ? disk.mount : [])));
   return {
     name,
     dataDir,
@@ -34,6 +35,8 @@ function provenRecord(facts: Facts, node: Node): MemberRecord | undefined {
     good: settings,
     spare: spare ?? kept,
     restoredBy: record?.restoredBy,
+    movedFrom: record?.movedFrom,
+    mounts: mounts.length > 0 ? mounts : undefined,
     ...identityOf(node),
   };
 }

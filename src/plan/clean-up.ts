@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Facts, Machine } from '../observe/facts.js';
+import type { Facts, Machine, Node } from '../observe/facts.js';
 import { guestId } from '../observe/record.js';
 import type { Spec } from '../spec/types.js';
 import { backupId, unequip } from './kits.js';
@@ -24,11 +24,14 @@ function isPictureClear(facts: Facts): boolean {
 /** Cleans up after members that are out, and then their hosts. Their data stays where it is. */
 export function* cleanUp(_: Spec, facts: Facts): Iterable<Change> {
   if (!isPictureClear(facts)) return;
-  const gone = facts.nodes.filter((node) => !isDeclared(node) && !entryOf(facts, node));
+  const isSuperseded = ({ copyOf }: Node): boolean =>
+    copyOf === undefined || facts.nodes.some(({ id, healthy, move }) => id === copyOf && healthy && !move);
+  const gone = facts.nodes.filter((node) => !isDeclared(node) && !entryOf(facts, node) && isSuperseded(node));
   const vacated = tenanciesOf(facts).filter(({ machine: { id } }) =>
     facts.nodes.every((node) => node.machine !== id || gone.includes(node)),
   );
   const steps = [
+    ...gone.filter((node) => isSpareCopy(facts, node)).map((node): Step => ({ ...onNode(node), action: 'set-aside' })),
     ...gone.map((node): Step => ({ ...onNode(node), action: 'uninstall', forget: true })),
     ...vacated.flatMap(({ machine, tenants }): Step[] => {
       const { kits, roster, authority, hasBinaries } = machine;
@@ -42,6 +45,13 @@ export function* cleanUp(_: Spec, facts: Facts): Iterable<Change> {
     }),
   ];
   if (steps.length > 0) yield { stages: [steps] };
+}
+
+/** Data with a live member's ID is retired, so that nothing can start on it. Its path may be that member's own folder. */
+function isSpareCopy({ nodes }: Facts, { copyOf, data, machine, disk }: Node): boolean {
+  const original = nodes.find(({ id }) => id === copyOf);
+  if (!original || data === 'none') return false;
+  return original.machine !== machine || (disk !== undefined && disk.folderId !== original.disk?.folderId);
 }
 
 /** Removes the packages or images of a source that a host has moved off, once nothing there could fall back on them. */

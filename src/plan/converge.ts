@@ -11,15 +11,20 @@ import { scheduleBackups } from './backups.js';
 import { commitWorkingSettings, mendFiles } from './bookkeeping.js';
 import { pruneCertificates, renewCertificates } from './certificates.js';
 import { cleanUp, removeKits, removeOldSources } from './clean-up.js';
+import { checkDataIsCurrent } from './copies.js';
 import { createCluster } from './create.js';
 import { checkNothingUnfinished } from './disaster.js';
+import { checkDurable, checkMounts, checkQuotas } from './disks.js';
 import { checkLeavers } from './dissent.js';
 import { ATTEND } from './external.js';
 import { checkHosts, isOldProxy } from './fitness.js';
+import { snapshotBeforeCompaction } from './history.js';
 import { joinMembers } from './join.js';
 import { checkKeys, compareStore, writeKeys } from './keys.js';
 import { equipGuests } from './kits.js';
 import { evictDeadMembers, retireMembers } from './leave.js';
+import { checkFoundersAreLinked } from './links.js';
+import { moveIdleMembers, moveMembers } from './move.js';
 import { checkExistence, checkFolders, checkOwnership } from './ownership.js';
 import { unlessItExisted } from './remnants.js';
 import { checkQuorumIsWithinReach, reviveMembers } from './repair.js';
@@ -37,10 +42,15 @@ import { declaredNodes, entryOf, hasQuorum, isParked, onNode } from './view.js';
 export const CHECKS: Goal['check'][] = [
   checkNothingUnfinished,
   checkOwnership,
+  (_, facts) => checkMounts(facts),
+  (_, facts) => checkDataIsCurrent(facts),
   checkFolders,
   checkExistence,
   checkAdoption,
   checkHosts,
+  checkDurable,
+  checkQuotas,
+  checkFoundersAreLinked,
   checkVersions,
   checkAuthority,
   checkAuth,
@@ -61,9 +71,11 @@ const PLANNERS: Planner[] = [
   cleanUp,
   createCluster,
   disableAuth,
+  moveIdleMembers,
   reviveMembers,
   scheduleBackups,
   snapshotBeforeUpgrade,
+  snapshotBeforeCompaction,
   takeOverMembers,
   evictDeadMembers,
   settleClusterVersion,
@@ -71,6 +83,7 @@ const PLANNERS: Planner[] = [
   equipGuests,
   equipTools,
   ...FOLLOW_ETCD,
+  moveMembers,
   ...[rollMembers, prepareLeavers, retireMembers].map(mindingApiServers),
   clearSpaceAlarm,
   pruneCertificates,

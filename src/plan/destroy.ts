@@ -1,7 +1,9 @@
 import { dismantleNodes } from '../kubernetes/plan/leave.js';
 import { checkAllOurs, foreignNodes } from './adopt.js';
 import { leaderLast } from './control.js';
+import { checkNoMove } from './copies.js';
 import { checkLost } from './disaster.js';
+import { checkMounts } from './disks.js';
 import { unequip } from './kits.js';
 import { checkGuestHosts, checkMostlyInFile, checkNoNamesake } from './namesakes.js';
 import { checkDataToReplace } from './ownership.js';
@@ -40,6 +42,8 @@ export function destroy({ deleteData, lost = [] }: { deleteData: boolean; lost?:
     if (!deleteData) return;
     checkAllOurs(facts);
     checkLost(facts, lost);
+    checkMounts(facts, lost);
+    checkNoMove(facts);
     checkDataToReplace(
       spec,
       facts,

@@ -6,8 +6,10 @@ import type { Facts, Node } from '../observe/facts.js';
 import { runtimeOf } from '../runtimes/index.js';
 import type { Spec } from '../spec/types.js';
 import { firstSettings, firstStart, makeReady } from './create.js';
+import { whyNoRoom } from './disks.js';
 import { installLateTools } from './late-tools.js';
 import { prerequisites, runsWith, settingsOf, startStep } from './launch.js';
+import { whyJoinerIsCutOff } from './links.js';
 import { fitsAmong, openStations, type Station, stancesAt } from './stations.js';
 import type { Change, Step } from './step.js';
 import { bySide, currentStance, currentStances, type Stance, type Stances, targetStance } from './tls.js';
@@ -22,7 +24,6 @@ import {
   NO_QUORUM,
   nodeOf,
   onNode,
-  votersOf,
   votingNodes,
   waitFor,
   whyNotAllPresent,
@@ -96,7 +97,12 @@ export function whyNotJoin(facts: Facts, node: DeclaredNode): string | undefined
   if (!hasQuorum(facts)) return NO_QUORUM;
   if (reservationOf(facts, node)) return undefined;
   if (entriesOf(facts).some((entry) => entry.learner)) return 'another learner has yet to finish joining';
-  return whyNotAllPresent(facts) ?? whyNotThisVersion(facts, node.declared.offer.version, 'join');
+  return (
+    whyNotAllPresent(facts) ??
+    whyNotThisVersion(facts, node.declared.offer.version, 'join') ??
+    whyNoRoom(facts, node) ??
+    whyJoinerIsCutOff(facts, node)
+  );
 }
 
 function join(facts: Facts, node: DeclaredNode, stances: Stances): Change {
@@ -109,7 +115,11 @@ function join(facts: Facts, node: DeclaredNode, stances: Stances): Change {
   const undo: Step[][] = [[{ ...target, action: 'remove-member' }], [{ ...onNode(node), action: 'stop' }]];
   if (entryOf(facts, node) === entry && entry) {
     const start = runsWith(node, settings) ? [] : [...prerequisites(node, settings), startStep(node, settings)];
-    return { stages: [start, [waitFor([node])], promotion], undo };
+    // A learner is promoted only after a look has shown that it serves its peers and its clients.
+    return {
+      stages: start.length === 0 && node.healthy ? [promotion] : [start, [waitFor([node])]],
+      undo,
+    };
   }
   const bootstrap = bootstrapFor(facts, target);
   const rehearsal: Step[] = learner || entry ? [] : [{ ...onNode(node), action: 'rehearse', settings, bootstrap }];
@@ -119,7 +129,6 @@ function join(facts: Facts, node: DeclaredNode, stances: Stances): Change {
       entry ? [] : [{ ...target, action: 'add-member', learner }],
       [firstStart(node, stances, bootstrap)],
       [waitFor([node])],
-      promotion,
       installLateTools(facts),
     ],
     undo,
@@ -159,7 +168,5 @@ export function obstaclesOf(facts: Facts, node: DeclaredNode): Node[] {
 function whyInTheWay(facts: Facts, node: DeclaredNode): string | undefined {
   const [other] = obstaclesOf(facts, node);
   if (!other) return undefined;
-  const last = votersOf(facts).length === 1 && entryOf(facts, other);
-  const reason = `the member in ${other.dataDir} still has its ports or service name on ${node.host}`;
-  return last ? `${reason}, and is the last member; keep its dataDir, or add a second member first` : reason;
+  return `the member in ${other.dataDir} still has its ports or service name on ${node.host}`;
 }

@@ -4,6 +4,7 @@ import { notesOnKubernetes } from '../kubernetes/plan/describe.js';
 import { isKubeStep } from '../kubernetes/plan/step.js';
 import type { Facts } from '../observe/facts.js';
 import { takeoverNotes } from './adopt.js';
+import { beginsToCompact } from './history.js';
 import { judge } from './quorum.js';
 import type { Step } from './step.js';
 import { demandsCertificate } from './tls.js';
@@ -23,6 +24,10 @@ export function notesOn(step: Step, facts: Facts): string[] {
   if (node.foreign) notes.push(...takeoverNotes({ ...node, foreign: node.foreign }, step.settings));
   const before = node.settings?.client;
   if (!before || step.bootstrap || !votingNodes(facts).length) return notes;
+  if (beginsToCompact(node, step.settings))
+    notes.push(
+      'etcd will start to drop old revisions, which it has kept so far. The option `auto-compaction-retention: 0` keeps them.',
+    );
   const after = step.settings.client;
   if (urlOf(before) !== urlOf(after)) notes.push(`Clients must change ${urlOf(before)} to ${urlOf(after)}.`);
   if (demandsCertificate(after) && !demandsCertificate(before))

@@ -1,12 +1,14 @@
+import { same } from '../data.js';
 import { invalid, refusal } from '../errors.js';
 import { identityOf, isExpelled, newestRoster } from '../observe/cluster.js';
 import type { Facts, Node } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
 import { checkDescribed } from './adopt.js';
+import { checkCopies } from './copies.js';
 import { checkNothingUnfinished } from './disaster.js';
 import { checkNoNamesake } from './namesakes.js';
 import { RESTORE_OR_CREATE, remnantsOf } from './remnants.js';
-import { declaredNodes, machineOf } from './view.js';
+import { declaredNodes, entryOf, machineOf } from './view.js';
 
 /** The cluster and member that etcd's default settings always produce. */
 const STOCK_CLUSTER = 'cdf818194e3a8c32';
@@ -26,6 +28,7 @@ export function checkOwnership(spec: Spec, facts: Facts): void {
     }
     checkData(spec, facts, node);
   }
+  checkCopies(facts);
 }
 
 /** The same for a restore or a destroy. In the middle of a restore, a member's data need not be its record's. */
@@ -61,7 +64,7 @@ function checkData(spec: Spec, facts: Facts, node: Node): void {
 /** Quorate moves, hands over and deletes what is in a member's folders, so they must hold nobody else's files. */
 export function checkFolders(_: Spec, facts: Facts): void {
   const { expelled = [] } = newestRoster(facts.machines) ?? {};
-  for (const { declared, record, data, dataDir, host, name } of declaredNodes(facts)) {
+  for (const { id, machine, declared, record, data, dataDir, host, name } of declaredNodes(facts)) {
     const { enclosingData, walDir = 'none', member } = declared;
     if (enclosingData && data === 'none') {
       throw refusal(
@@ -74,6 +77,13 @@ export function checkFolders(_: Spec, facts: Facts): void {
     const recorded = [record?.current, record?.good].some((settings) => settings?.options['wal-dir'] === path);
     const ours =
       typeof walDir === 'object' && (walDir.clusterId === facts.cluster?.id || expelled.includes(walDir.memberId));
+    const neighbour = facts.nodes.find(
+      (other) => other.id !== id && other.machine === machine && entryOf(facts, other) && same(other.data, walDir),
+    );
+    if (neighbour?.declared) {
+      const message = `${path} on ${host} holds the log of ${neighbour.name}`;
+      throw refusal('foreign-data', message, `Give ${name} a wal-dir of its own.`);
+    }
     if (walDir === 'none' || recorded || ours) continue;
     throw refusal(
       'foreign-data',

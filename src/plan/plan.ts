@@ -4,6 +4,7 @@ import { judgeApi } from '../kubernetes/plan/availability.js';
 import { isKubeStep } from '../kubernetes/plan/step.js';
 import type { Facts } from '../observe/facts.js';
 import type { Spec } from '../spec/types.js';
+import { whyNotThisData } from './copies.js';
 import { describe } from './describe.js';
 import { notesOn } from './notes.js';
 import { predict } from './predict.js';
@@ -28,8 +29,12 @@ export function nextChange(spec: Spec, facts: Facts, goal: Goal, leeway: Leeway)
   let blocked: Change | undefined;
   for (const planner of goal.planners) {
     for (const change of planner(spec, facts)) {
+      const steps = change.stages.flat();
       const blockedBy =
-        change.blockedBy ?? hazardOf(change.stages.flat(), facts, allowed) ?? whyNotLocked(change.stages.flat(), facts);
+        change.blockedBy ??
+        whyNotThisData(steps, facts) ??
+        hazardOf(steps, facts, allowed) ??
+        whyNotLocked(steps, facts);
       if (blockedBy === undefined) return change;
       blocked ??= { ...change, blockedBy };
     }

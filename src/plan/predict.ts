@@ -12,12 +12,14 @@ import { leafEnd } from './certificates.js';
 import { claimOf } from './guests.js';
 import { installedKit } from './kits.js';
 import { recordAfterStart, recordAfterSwap } from './launch.js';
+import { withLinksRenewed } from './links.js';
+import { afterMove } from './move.js';
 import type { Step, StepOf } from './step.js';
 import { isStoreStep, predictStore } from './store-steps.js';
 import { survivingLeaves } from './superseded.js';
 import { snapshotName } from './upgrade.js';
 import { choreOf } from './upkeep.js';
-import { entryAt, entryOf, machineOf, nodeById } from './view.js';
+import { entryAt, entryOf, machineOf, nodeById, onNode } from './view.js';
 
 /** The facts as they should be after a step. A plan is made from these; a run looks at the real ones instead. */
 export function predict(facts: Facts, step: Step): Facts {
@@ -32,10 +34,12 @@ export function predict(facts: Facts, step: Step): Facts {
     case 'install':
       return installed(facts, nodeById(facts, step.node), step.part);
     case 'certificate':
-      return withNode(facts, step.node, (node) => ({ leaves: { ...node.leaves, ...issued(facts, node, step) } }));
+      return withNode(withLinksRenewed(facts, nodeById(facts, step.node)), step.node, (node) => ({
+        leaves: { ...node.leaves, ...issued(facts, node, step) },
+      }));
     case 'start':
     case 'restart':
-      return started(facts, step);
+      return started(withLinksRenewed(facts, nodeById(facts, step.node)), step);
     case 'rehearse':
     case 'check-room':
       return facts;
@@ -54,7 +58,9 @@ export function predict(facts: Facts, step: Step): Facts {
     case 'wait':
       return {
         ...facts,
-        nodes: facts.nodes.map((node) => (step.nodes.includes(node.id) ? { ...node, healthy: true } : node)),
+        nodes: facts.nodes.map((node) =>
+          step.nodes.includes(node.id) ? { ...node, healthy: true, fault: undefined } : node,
+        ),
       };
     case 'commit':
       return withNode(facts, step.node, (node) => ({
@@ -63,7 +69,9 @@ export function predict(facts: Facts, step: Step): Facts {
         leaves: survivingLeaves(node),
       }));
     case 'set-aside':
-      return withNode(facts, step.node, () => ({ data: 'none' }));
+      return withNode(facts, step.node, () => ({ data: 'none', copyOf: undefined }));
+    case 'move-data':
+      return moved(facts, step);
     case 'delete-data':
       return withNode(withChore(facts, step), step.node, () => ({ data: 'none' }));
     case 'unpack':
@@ -151,6 +159,13 @@ function withChore(facts: Facts, step: Step): Facts {
   return { ...facts, chores: [...(facts.chores ?? []), choreOf(step) ?? ''] };
 }
 
+function moved(before: Facts, step: StepOf<'move-data'>): Facts {
+  const facts = withNode(before, step.node, (node) => afterMove(node, step.to));
+  const node = nodeById(facts, step.to.id);
+  const { settings } = node;
+  return step.start && settings ? started(facts, { ...onNode(node), action: 'start', settings }) : facts;
+}
+
 function swapped(facts: Facts, step: StepOf<'swap-data'>): Facts {
   const entries = step.bootstrap.cluster.map(({ name, peerUrl }) => unstartedEntry(peerUrl, false, name));
   const data = { clusterId: 'restored', memberId: unstartedEntry(urlOf(step.settings.peer), false).id };
@@ -210,6 +225,8 @@ function started(before: Facts, step: StepOf<'start' | 'restart'>): Facts {
     data: { clusterId: cluster.id, memberId },
     record: recordAfterStart(node, step),
     settings,
+    walDir: settings.options['wal-dir'],
+    move: node.move && { ...node.move, walDir: settings.options['wal-dir'] },
     leaves: { ...node.leaves, ...suppliedLeaves(node) },
     process: { pid: 'new', faithful: true },
     foreign: undefined,

@@ -1,8 +1,9 @@
 import { listed } from '../data.js';
 import type { Entry } from '../etcd/client.js';
-import type { Facts } from '../observe/facts.js';
+import type { BrokenLink, Facts, Node } from '../observe/facts.js';
+import { describeLink, linkBetween } from '../observe/link-facts.js';
 import type { Step } from './step.js';
-import { entryAt, entryOf, nameOf, nodeById, nodeOf, votersOf, votingNodes } from './view.js';
+import { entryAt, entryOf, hasQuorum, nameOf, nodeById, nodeOf, votersOf, votingNodes } from './view.js';
 
 /**
  * The quorum rule. Every step of every plan passes through `judge`: against predicted facts when the plan is made, and
@@ -30,6 +31,7 @@ export function judge(step: Step, facts: Facts): Verdict {
     case 'rehearse':
     case 'hand-back':
     case 'defragment':
+    case 'move-data':
       return judgeDisturbance(facts, entryOf(facts, nodeById(facts, step.node)), 'returns');
     case 'update-member':
       return judgeDisturbance(facts, entryAt(facts, step.peerUrl), 'returns');
@@ -56,6 +58,8 @@ function judgeDisturbance(facts: Facts, entry: Entry | undefined, afterwards: 'r
   if (servingWithout(facts, entry) >= quorum) return SAFE;
   // Where there can be no quorum, there is none to lose.
   if (voters.filter((voter) => mayServe(facts, voter)).length < quorum) return SAFE;
+  // Nor is there anything to lose where every member fails its trial.
+  if (afterwards === 'returns' && nodeOf(facts, entry)?.fault && !hasQuorum(facts)) return SAFE;
   if (voters.length <= 2 && afterwards === 'returns') return { kind: 'pause' };
   return { kind: 'outage', reason: shortfall(facts, entry, voters.length) };
 }
@@ -76,9 +80,25 @@ function judgeNewVoter(facts: Facts): Verdict {
   return voters === 1 ? { kind: 'pause' } : { kind: 'loss', reason: shortfall(facts, undefined, voters + 1) };
 }
 
-/** Only a member that is seen to be healthy counts as serving. */
-function servingWithout(facts: Facts, entry?: Entry): number {
-  return votersOf(facts).filter((voter) => voter !== entry && nodeOf(facts, voter)?.healthy).length;
+/** Only members that are seen to be healthy count as serving, and only as many as can all dial each other. */
+export function servingWithout(facts: Facts, entry?: Entry): number {
+  const largest = ([first, ...rest]: Node[]): number => {
+    if (!first) return 0;
+    const linked = rest.filter((other) => brokenAmong(facts, [first, other]).length === 0);
+    return linked.length === rest.length ? 1 + largest(rest) : Math.max(1 + largest(linked), largest(rest));
+  };
+  return largest(healthyWithout(facts, entry));
+}
+
+function healthyWithout(facts: Facts, entry?: Entry): Node[] {
+  const nodes = votersOf(facts).flatMap((voter) => (voter !== entry && nodeOf(facts, voter)) || []);
+  // Members that fail their trial still vote, which lets them be mended in turn.
+  const mending = entry && nodeOf(facts, entry)?.fault;
+  return nodes.filter(({ healthy, fault }) => healthy || (mending && fault));
+}
+
+function brokenAmong({ brokenLinks }: Facts, nodes: Node[]): BrokenLink[] {
+  return nodes.flatMap((from) => nodes.flatMap((to) => (from !== to && linkBetween(brokenLinks, from, to)) || []));
 }
 
 /** And only one that is seen not to run counts as down: one that does not answer us may well answer others. */
@@ -90,11 +110,15 @@ function mayServe(facts: Facts, entry: Entry): boolean {
 function shortfall(facts: Facts, entry: Entry | undefined, voters: number): string {
   const ailing = votersOf(facts).filter((voter) => voter !== entry && !nodeOf(facts, voter)?.healthy);
   const left = `it would leave ${servingWithout(facts, entry)} of ${voters} voters serving, and a quorum is ${quorumOf(voters)}`;
-  return ailing.length > 0 ? `${left} (not healthy: ${listed(ailing.map((voter) => nameOf(facts, voter)))})` : left;
+  const unhealthy = ailing.length > 0 ? ` (not healthy: ${listed(ailing.map((voter) => nameOf(facts, voter)))})` : '';
+  const [link] = brokenAmong(facts, healthyWithout(facts, entry));
+  return `${left}${unhealthy}${link ? `; ${describeLink(link)}` : ''}`;
 }
 
 /** Enough voters answer to have a leader, and yet one of those does not serve. */
 export function mayBeElecting(facts: Facts): boolean {
   const answering = votingNodes(facts).filter(({ status }) => status);
-  return answering.length >= quorumOf(votersOf(facts).length) && answering.some(({ healthy }) => !healthy);
+  return (
+    answering.length >= quorumOf(votersOf(facts).length) && answering.some(({ healthy, fault }) => !healthy && !fault)
+  );
 }

@@ -9,6 +9,7 @@ import { commitWorkingSettings } from './bookkeeping.js';
 import { renewCertificates } from './certificates.js';
 import { stopAll } from './control.js';
 import { checkLost, checkNoRestore } from './disaster.js';
+import { checkMounts } from './disks.js';
 import { lastWorking, startStep } from './launch.js';
 import { checkOwnership } from './ownership.js';
 import { quorumOf } from './quorum.js';
@@ -74,6 +75,7 @@ function checkRecovery(spec: Spec, facts: Facts, from: string, lost: string[]): 
       '`quorate apply` replaces lost members.',
     );
   checkLost(facts, lost);
+  checkMounts(facts, lost);
   const survivors = votingNodes(facts).filter(({ name }) => !lost.includes(name));
   if (survivors.length >= quorumOf(votersOf(facts).length) && !newestRoster(facts.machines)?.recovering) {
     throw refusal(

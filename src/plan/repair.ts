@@ -7,6 +7,7 @@ import type { Spec } from '../spec/types.js';
 import { whyNotTakeOver } from './adopt.js';
 import { certify } from './certificates.js';
 import { firstStart, makeReady } from './create.js';
+import { keepingHistory } from './history.js';
 import { joinerStances } from './join.js';
 import {
   announce,
@@ -51,9 +52,18 @@ export function* reviveMembers(_: Spec, facts: Facts): Iterable<Change> {
   const down = [...ailing.filter((node) => !node.process).flatMap((node) => attempt(facts, node)), ...unborn(facts)];
   const stuck = ailing.filter((node) => node.process && !whyNotTakeOver(node));
   const attempts = down.length > 0 ? down : stuck.flatMap((node) => attempt(facts, node));
-  const nodes = attempts.map(({ node }) => node);
-  const stages = [attempts.flatMap(({ steps }) => steps), healthGate(facts, nodes)];
-  if (stages.flat().length > 0) yield { stages, undo: rollback(facts, attempts) };
+  // Members that fail their trial still vote, so the quorum may spare only one of them at a time.
+  const singly = attempts.filter(({ node }) => node.fault).map((one) => [one]);
+  for (const batch of [attempts, ...singly]) {
+    const stages = [
+      batch.flatMap(({ steps }) => steps),
+      healthGate(
+        facts,
+        batch.map(({ node }) => node),
+      ),
+    ];
+    if (stages.flat().length > 0) yield { stages, undo: rollback(facts, batch) };
+  }
 }
 
 function attempt(facts: Facts, node: Node): Attempt[] {
@@ -77,7 +87,7 @@ function wishOf(facts: Facts, node: DeclaredNode): { stances: Stances; settings:
   // Nothing tells how a foreign member that is down used to talk, so it takes after the others, as a joiner does.
   const unknown = node.foreign !== undefined && !node.settings;
   const stances = (unknown && joinerStances(facts, node)) || stancesAt(facts, node, nextStation(facts));
-  return { stances, settings: settingsOf(node, stances) };
+  return { stances, settings: keepingHistory(facts, node, settingsOf(node, stances)) };
 }
 
 /** A repair takes the file's settings, which may be the cure, unless they are part of a change with rules of its own. */

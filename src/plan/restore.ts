@@ -15,8 +15,10 @@ import { scheduleBackups } from './backups.js';
 import { commitWorkingSettings } from './bookkeeping.js';
 import { certify } from './certificates.js';
 import { stopAll } from './control.js';
+import { checkNoMove } from './copies.js';
 import { firstSettings } from './create.js';
 import { checkLost } from './disaster.js';
+import { checkDurable, checkMounts } from './disks.js';
 import { checkTenants } from './fitness.js';
 import { equipGuests } from './kits.js';
 import { prerequisites, startStep } from './launch.js';
@@ -52,6 +54,9 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
     const authority = signer ?? initial.pki.supplied;
     if (!initial.cluster && authority && authority !== NEW_CA) checkGuestHosts(spec, initial, [authority]);
     checkLost(initial, lost);
+    checkMounts(initial, lost);
+    checkNoMove(initial);
+    checkDurable(spec, initial);
     if (heirs(initial).length === 0)
       throw refusal('lost', 'every member is named as lost', 'Put new hosts in the file.');
     checkSigner(spec, initial, signer);

@@ -7,6 +7,7 @@ import { whyNotTakeOver } from './adopt.js';
 import { certify } from './certificates.js';
 import { inTheWay, joinerStances, joiners } from './join.js';
 import { announce, prerequisites, rollback, runsWith, settingsOf, startStep } from './launch.js';
+import { whyUnreachable } from './links.js';
 import { concernsPeers, cutOff, nextStation, stancesAt } from './stations.js';
 import { type Change, changeOf, type Step } from './step.js';
 import { bySide, currentStances, type Stances } from './tls.js';
@@ -38,7 +39,9 @@ export function takeOverMembers(_: Spec, facts: Facts): Iterable<Change> {
 
 function* roll(facts: Facts, nodes: Node[]): Iterable<Change> {
   const station = nextStation(facts);
-  for (const node of followersFirst(nodes.filter(isDeclared))) {
+  // The edit may be the cure for a member that fails its peers, and the others cannot be spared until then.
+  const faultyFirst = followersFirst(nodes.filter(isDeclared)).sort((a, b) => Number(!a.fault) - Number(!b.fault));
+  for (const node of faultyFirst) {
     if (!node.healthy) continue;
     const stances = stancesAt(facts, node, station);
     const settings = settingsOf(node, stances);
@@ -50,7 +53,11 @@ function* roll(facts: Facts, nodes: Node[]): Iterable<Change> {
     }
     yield {
       ...relaunch(facts, node, settings, certificates),
-      blockedBy: whyNotTakeOver(node) ?? whyNotNow(facts, node, settings) ?? whyNotThisTls(facts, node, stances),
+      blockedBy:
+        whyNotTakeOver(node) ??
+        whyNotNow(facts, node, settings) ??
+        whyNotThisTls(facts, node, stances) ??
+        whyUnreachable(facts, node, settings),
     };
   }
 }

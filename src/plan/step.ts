@@ -3,7 +3,7 @@ import type { Bootstrap, Settings } from '../etcd/settings.js';
 import type { Snapshot } from '../etcd/snapshot-file.js';
 import type { Account } from '../host/accounts.js';
 import type { KubeStep } from '../kubernetes/plan/step.js';
-import type { Facts } from '../observe/facts.js';
+import type { Facts, Move } from '../observe/facts.js';
 import type { Kit } from '../observe/kit.js';
 import type { Authority, MemberRecord, Restoring, Roster } from '../observe/record.js';
 import type { Part } from '../sources/source.js';
@@ -66,6 +66,8 @@ export type Step =
   | (OnNode & { action: 'set-aside'; discards?: boolean })
   /** Of a member that is `stopped`, it is made from the database file. */
   | (OnNode & { action: 'snapshot'; before: string; stopped?: boolean })
+  /** Stops the member, takes its current data to another folder, and retires the old one. */
+  | (OnNode & { action: 'move-data'; to: Move; start: boolean })
   /** Removes the service; with `forget` also its certificates and record. */
   | (OnNode & { action: 'uninstall'; forget: boolean })
   | (OnNode & { action: 'delete-data' })

@@ -55,6 +55,11 @@ export function summaryOf(step: Exclude<Step, StoreStep | KubeStep>, facts: Fact
     case 'set-aside':
       if (step.discards) return `discard the writes that only the split-off ${step.member} has, setting its data aside`;
       return `set aside the old data in ${nodeById(facts, step.node).dataDir}`;
+    case 'move-data': {
+      const [from, { dataDir, holds }] = [nodeById(facts, step.node).dataDir, step.to];
+      if (holds === 'no newer data') return `move the data of ${step.member} from ${from} to ${dataDir}`;
+      return `switch ${step.member} from ${from} to ${dataDir}, which ${holds === 'current data' ? 'has its current data' : 'is the same folder'}`;
+    }
     case 'snapshot':
       return `save and verify a snapshot in ${snapshotsFolder(machineOf(facts, nodeById(facts, step.node)).layout)}`;
     case 'uninstall': {

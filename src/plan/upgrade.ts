@@ -61,8 +61,8 @@ export function whyNotUpgrade(facts: Facts): string | undefined {
   return absent ? `no upgrade starts while ${absent.member} cannot be reached` : whyNotAllPresent(facts);
 }
 
-export function snapshotName(version: string, now: number): string {
-  return `before-${version}-${compactTime(now)}.db`;
+export function snapshotName(before: string, now: number): string {
+  return `before-${before}-${compactTime(now)}.db`;
 }
 
 /** Every binary is in place before the first member restarts. */
@@ -89,27 +89,33 @@ function whyNoWayBack(facts: Facts, node: Node): string | undefined {
   return hasFreshSnapshot(facts) ? undefined : 'a snapshot comes first';
 }
 
-/** A snapshot from an attempt that was since given up for another version does not count, however recent. */
-function hasFreshSnapshot(facts: Facts): boolean {
-  const saved = facts.machines
+/** The snapshots that were taken before a change in the last hour, with what each was for. */
+export function recentSnapshots(facts: Facts): { before: string; time: string }[] {
+  return facts.machines
     .flatMap(({ snapshots }) => snapshots)
     .flatMap((name) => {
-      const [, version, time] = /^before-([\d.]+)-(.+)\.db$/.exec(name) ?? [];
-      return time && time >= compactTime(facts.now - SNAPSHOT_SHELF_LIFE) ? [{ version, time }] : [];
+      const [, before, time] = /^before-([\w.]+)-(.+)\.db$/.exec(name) ?? [];
+      return before && time && time >= compactTime(facts.now - SNAPSHOT_SHELF_LIFE) ? [{ before, time }] : [];
     });
+}
+
+/** A snapshot from an attempt that was since given up for another version does not count, however recent. */
+function hasFreshSnapshot(facts: Facts): boolean {
+  const saved = recentSnapshots(facts).filter(({ before }) => /^\d/.test(before));
   // One from the future was named by another operator's clock, and could never be outdone.
   const past = saved.filter(({ time }) => time <= compactTime(facts.now));
-  return saved.some(
-    ({ version, time }) => version === wantedVersion(facts) && past.every((other) => other.time <= time),
-  );
+  return saved.some(({ before, time }) => before === wantedVersion(facts) && past.every((other) => other.time <= time));
 }
 
 /** A verified snapshot, taken on a member's own host, before any member runs another version. */
 export function snapshotBeforeUpgrade(_: Spec, facts: Facts): Change[] {
-  const before = wantedVersion(facts);
-  if (!before || outdated(facts).length === 0 || hasFreshSnapshot(facts)) return [];
+  const version = wantedVersion(facts);
+  return version && outdated(facts).length > 0 && !hasFreshSnapshot(facts) ? snapshotBefore(facts, version) : [];
+}
+
+export function snapshotBefore(facts: Facts, before: string): Change[] {
   const sources = followersFirst(votingNodes(facts).filter((node) => node.healthy));
-  const source = sources.find(isDeclared) ?? sources[0] ?? outdated(facts)[0];
+  const source = sources.find(isDeclared) ?? sources[0] ?? votingNodes(facts)[0];
   const blockedBy = source?.healthy ? undefined : NO_QUORUM;
   return source ? changeOf([{ ...onNode(source), action: 'snapshot', before }], blockedBy) : [];
 }

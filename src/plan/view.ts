@@ -49,7 +49,8 @@ export function votersOf(facts: Facts): Entry[] {
 /** A node is a member by its data alone. Names and addresses can change. */
 export function entryOf(facts: Facts, node: Node): Entry | undefined {
   const identity = identityOf(node);
-  if (!identity || identity.clusterId !== facts.cluster?.id || isExpelled(facts.machines, node)) return undefined;
+  if (!identity || node.copyOf !== undefined || identity.clusterId !== facts.cluster?.id) return undefined;
+  if (isExpelled(facts.machines, node)) return undefined;
   return facts.cluster.entries.find(({ id }) => id === identity.memberId);
 }
 

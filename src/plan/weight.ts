@@ -1,6 +1,7 @@
 import { minorOf } from '../etcd/version.js';
 import { identityOf } from '../observe/cluster.js';
 import type { Facts } from '../observe/facts.js';
+import { beginsToCompact } from './history.js';
 import { installedKit } from './kits.js';
 import { doubtOf, remnantsOf } from './remnants.js';
 import type { Step } from './step.js';
@@ -12,6 +13,7 @@ export function isDisruptive(step: Step, facts: Facts): boolean {
   switch (step.action) {
     case 'restart':
     case 'stop':
+    case 'move-data':
     case 'defragment':
     case 'uninstall': {
       const node = nodeById(facts, step.node);
@@ -48,6 +50,7 @@ export function isIrreversible(step: Step, facts: Facts): boolean {
     }
     case 'start':
     case 'restart': {
+      if (!step.bootstrap && beginsToCompact(nodeById(facts, step.node), step.settings)) return true;
       // Once the last member is on a new minor, the cluster's version rises and the old binaries refuse its data.
       const behind = votersOf(facts)
         .map((entry) => nodeOf(facts, entry))

@@ -5,6 +5,8 @@ import { kubernetesStateOf } from '../kubernetes/report.js';
 import { identityOf } from '../observe/cluster.js';
 import type { Absent, Facts, Node } from '../observe/facts.js';
 import { guestId } from '../observe/record.js';
+import { cloneProblem, outdatedProblem } from '../plan/copies.js';
+import { missingMountOf } from '../plan/disks.js';
 import { installedKit } from '../plan/kits.js';
 import { doubtOf, RESTORE_OR_CREATE, remnantsOf } from '../plan/remnants.js';
 import { isSplitOff } from '../plan/split.js';
@@ -88,7 +90,7 @@ function stateOf(facts: Facts, row: Row): MemberState {
     host: member?.host.name ?? node?.host ?? absent?.host ?? null,
     id: entry && /^[\da-f]+$/.test(entry.id) ? entry.id : null,
     version: status?.version ?? null,
-    leader: state === 'healthy' && node !== undefined && isLeader(node),
+    leader: node?.healthy === true && isLeader(node),
     learner: entry?.learner ?? false,
     healthy: state === 'healthy',
     state,
@@ -114,6 +116,12 @@ function backupStateOf({ now }: Facts, node?: Node): MemberState['backups'] {
   return now - found.latest > 2 * wanted.everySeconds * SECOND + BACKUP_GRACE ? 'overdue' : 'current';
 }
 
+/** What is wrong with the place of a node's data. */
+export function troubleOf(facts: Facts, node: Node): { message: string; hint: string } | undefined {
+  const outdated = entryOf(facts, node) && node.outdated;
+  return missingMountOf(node) ?? cloneProblem(facts, node) ?? (outdated && outdatedProblem(node, outdated));
+}
+
 function verdictOn(facts: Facts, { member, node, entry }: Row, absent?: Absent): [MemberState['state'], string?] {
   if (absent) return ['unreachable', absent.message];
   if (!node) return ['unreachable', 'etcd lists it, but it is on none of the known hosts'];
@@ -122,7 +130,10 @@ function verdictOn(facts: Facts, { member, node, entry }: Row, absent?: Absent):
     return ['split', `a restore or recovery went on without it, and it ${writes}`];
   }
   if (member?.state === 'stopped' && !node.process) return ['stopped'];
+  const trouble = troubleOf(facts, node);
+  if (trouble) return [node.process ? 'unhealthy' : 'down', trouble.message];
   if (entryOf(facts, node)) {
+    if (node.fault) return ['unhealthy', node.fault];
     if (node.healthy) return ['healthy'];
     return node.process ? ['unhealthy', node.complaint] : ['down', 'its service is not running'];
   }

@@ -7,6 +7,9 @@ export const VERSIONS = ['3.3.15', '3.4.23', '3.4.37', '3.5.16', '3.5.32', '3.6.
 /** The model's etcd does not start with this option. */
 export const FATAL_OPTION = 'rejected';
 
+/** With this one it starts and answers reads, and takes no writes. */
+export const DEAF_OPTION = 'deaf';
+
 const TLS = {
   none: { type: 'none' },
   auto: { type: 'auto' },
@@ -125,6 +128,7 @@ const EDITS: Edit[] = [
   editMember(({ name }) => ({ name: `${name}x` })),
   editMember(({ port = 2380 }) => ({ port: port + 100 })),
   editMember(({ dataDir = '/data' }) => ({ dataDir: `${dataDir}2` })),
+  (file) => ({ ...file, members: file.members.map((member) => ({ ...member, dataDir: '/data2' })) }),
   editMember(({ stopped }) => ({ stopped: !stopped })),
   withTls,
   withTls,
@@ -132,7 +136,10 @@ const EDITS: Edit[] = [
   changeVersion,
   (file) => ({ ...file, source: file.source === 'release' ? 'package' : 'release' }),
   (file, random) => ({ ...file, options: { ...file.options, tuning: String(random.below(100)) } }),
-  (file, random) => ({ ...file, options: random.chance(0.6) ? { [FATAL_OPTION]: 'true' } : {} }),
+  (file, random) => ({
+    ...file,
+    options: random.chance(0.6) ? { [random.pick([FATAL_OPTION, DEAF_OPTION])]: 'true' } : {},
+  }),
 ];
 
 /** One to three edits at once. */

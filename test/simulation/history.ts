@@ -4,7 +4,8 @@ import { converge } from '../../src/plan/converge.js';
 import type { Rule } from '../../src/plan/quorum.js';
 import { rotateAuthority } from '../../src/plan/rotate.js';
 import type { Intent } from '../../src/plan/step.js';
-import { edit, FATAL_OPTION, type File, randomFile, specOf } from './files.js';
+import { DEAF_OPTION, edit, FATAL_OPTION, type File, HOSTS, randomFile, specOf } from './files.js';
+import { slotOn } from './look.js';
 import { bareHost, Model, peerUrlOf } from './model.js';
 import { Random } from './random.js';
 import { type Fate, Killed, SimulatedWorld, Violation } from './world.js';
@@ -85,7 +86,7 @@ export class Story {
 }
 
 /** Refusals that the model's files and faults can earn. */
-const REFUSALS = ['unsafe', 'upgrade-path', 'downgrade', 'quorum-lost', 'ca-missing'];
+const REFUSALS = ['unsafe', 'upgrade-path', 'downgrade', 'quorum-lost', 'ca-missing', 'cloned-data'];
 
 /** One random history. Gives how its last run ended, or throws with the whole story. */
 export async function tell(seed: number, rule?: Rule): Promise<Ending> {
@@ -105,6 +106,7 @@ async function unfold(story: Story, random: Random): Promise<Ending> {
   if ((await story.finish(first)) !== 'converged') throw new Violation('the cluster was not created');
 
   const second = edit(first, random);
+  if (random.chance(0.3)) copy(story, second, random);
   if (random.chance(0.4)) strike(story, first, random);
   const strikeAt = random.chance(0.2) ? random.below(8) : -1;
   const fate = {
@@ -115,14 +117,33 @@ async function unfold(story: Story, random: Random): Promise<Ending> {
   else await story.run(second, fate);
 
   if (random.chance(0.15)) strike(story, second, random);
-  log.push('all hosts are on');
+  log.push('all hosts are on, with their disks and links');
+  model.dropped = [];
+  for (const host of model.hosts) host.unmounted = false;
   for (const host of model.hosts) model.powerOn(host);
   const last = random.pick([second, second, second, second, first, edit(second, random)]);
   const ending = await story.finish(last);
-  const earned = REFUSALS.includes(ending) || (ending === 'member-failed' && FATAL_OPTION in last.options);
+  const earned =
+    REFUSALS.includes(ending) ||
+    (ending === 'member-failed' && [FATAL_OPTION, DEAF_OPTION].some((option) => option in last.options));
   if (ending !== 'converged' && ending !== 'blocked' && !earned)
     throw new Violation(`the run neither converged nor refused: ${ending}`);
   return ending;
+}
+
+/** The operator copies a member's data to where the next file has a new folder, and the cluster goes on writing or not. */
+function copy({ model, log }: Story, next: File, random: Random) {
+  for (const { host, dataDir = '/data' } of next.members) {
+    const own = model.host(host).slots.find(({ data }) => data);
+    const from = own ?? (random.chance(0.3) ? random.pick(model.serving) : undefined);
+    const how = own && random.pick(['cp', 'stop, cp', 'stop, mv']);
+    if (!from || (own && own.dataDir === dataDir)) continue;
+    log.push(`${how ?? 'clone'} ${from.host.name}:${from.dataDir} ${host}:${dataDir}`);
+    if (how?.startsWith('stop')) from.process = undefined;
+    model.copyData(from, slotOn(model.host(host), dataDir), !own);
+    if (how === 'stop, mv') from.data = undefined;
+  }
+  model.settle();
 }
 
 function strike({ model, log }: Story, file: File, random: Random) {
@@ -134,11 +155,22 @@ function strike({ model, log }: Story, file: File, random: Random) {
     'disk wiped',
     'host reinstalled',
     'all stopped',
+    'disk unmounted',
+    'port shut',
+    'links lost',
   ]);
   // The cluster is found through the first host, so that one keeps its records.
   if (fault === 'host reinstalled' && host.name === 'h1') return;
   log.push(`fault: ${fault} on ${host.name}`);
   if (fault === 'power cut') return model.powerOff(host);
+  if (fault === 'port shut') return model.dropped.push(...HOSTS.map((other) => `${other}>${host.name}`));
+  if (fault === 'links lost') {
+    const others = HOSTS.filter((other) => other !== 'h1');
+    return model.dropped.push(
+      ...others.flatMap((from) => others.filter((to) => to !== from).map((to) => `${from}>${to}`)),
+    );
+  }
+  host.unmounted ||= fault === 'disk unmounted';
   for (const slot of fault === 'all stopped' ? model.slots : host.slots) slot.process = undefined;
   if (fault === 'disk wiped') for (const slot of host.slots) slot.data = undefined;
   if (fault === 'host reinstalled')

@@ -1,8 +1,11 @@
 import { same } from '../../src/data.js';
 import { clusterOf, newestAuthority, newestRoster, type Report } from '../../src/observe/cluster.js';
+import { markClones, settleFolders } from '../../src/observe/copies.js';
 import type { Declared, Facts, Machine, Node } from '../../src/observe/facts.js';
+import { peerFault, withFault } from '../../src/observe/service.js';
 import type { Leaf } from '../../src/pki/certificate.js';
 import type { MemberSpec, Spec } from '../../src/spec/types.js';
+import { DEAF_OPTION } from './files.js';
 import type { Host, Model, Slot } from './model.js';
 
 export const NOW = Date.UTC(2030, 0, 1);
@@ -35,8 +38,26 @@ export function look(model: Model, spec: Spec): Facts {
     .flatMap(({ slots }) => slots.filter(({ record }) => record))
     .map((slot) => reportOf(model, slot))
     .filter((other) => !declared.some(({ node }) => node.id === other.node.id));
-  const [machines, reports] = [hosts.map(machineOf), [...declared, ...others]];
-  const nodes = reports.map(({ node }) => node);
+  const [machines, answers] = [hosts.map(machineOf), [...declared, ...others]];
+  const absent = [
+    ...members
+      .filter(({ host }) => !model.host(host.name).up)
+      .map((own) => ({ member: own.name, host: own.host.name, declared: own, ...UNREACHABLE })),
+    ...departed
+      .filter(({ host }) => !model.host(host).up)
+      .map((listing) => ({ member: listing.member, host: listing.host, listing, ...UNREACHABLE })),
+  ];
+  const settled = settleFolders(
+    answers.map(({ node }) => node),
+    machines,
+  );
+  const answering = markClones(settled, machines, absent);
+  const brokenLinks = brokenLinksOf(model, answering);
+  const nodes = answering.map((node) => {
+    const deaf = DEAF_OPTION in (node.settings?.options ?? {}) ? 'it takes no writes' : undefined;
+    return node.healthy ? withFault(node, peerFault(node, answering, brokenLinks) ?? deaf) : node;
+  });
+  const reports = nodes.map((node) => ({ ...answers.find((report) => report.node.id === node.id), node }));
   const ownCa = members.some(({ peer, client }) =>
     [peer.tls, client.tls].some((tls) => tls.type === 'managed' && tls.ca),
   );
@@ -45,19 +66,30 @@ export function look(model: Model, spec: Spec): Facts {
     nonce: String(++model.counter),
     machines,
     nodes,
-    absent: [
-      ...members
-        .filter(({ host }) => !model.host(host.name).up)
-        .map((own) => ({ member: own.name, host: own.host.name, declared: own, ...UNREACHABLE })),
-      ...departed
-        .filter(({ host }) => !model.host(host).up)
-        .map((listing) => ({ member: listing.member, host: listing.host, listing, ...UNREACHABLE })),
-    ],
+    absent,
     guests: [],
+    brokenLinks,
     absentGuests: [],
     cluster: clusterOf(machines, nodes, reports),
     pki: { stored: newestAuthority(machines, nodes), supplied: ownCa ? 'own-ca' : undefined, trusted: {}, expiry: {} },
   };
+}
+
+function brokenLinksOf({ dropped }: Model, nodes: Node[]): Facts['brokenLinks'] {
+  return nodes.flatMap((from) =>
+    nodes
+      .filter((to) => dropped.includes(`${from.host}>${to.host}`))
+      .flatMap(({ name, settings, declared }) =>
+        [settings?.peer ?? [], declared?.member.peer ?? []].flat().map(({ address, port }) => {
+          return { machine: from.machine, from: from.name, to: name, side: 'peer', address, port, cause: 'silent' };
+        }),
+      ),
+  );
+}
+
+function diskOf(host: Host, dataDir: string): Node['disk'] {
+  const missingMount = host.unmounted ? dataDir : undefined;
+  return { realPath: dataDir, folderId: dataDir, mount: '/', freeBytes: 2 ** 40, inMemory: false, missingMount };
 }
 
 function machineOf({ name, programs, roster, authority, snapshots }: Host): Machine {
@@ -102,6 +134,7 @@ function declaredOf({ etcd: { version = '' } }: Spec, member: MemberSpec, host: 
     elsewhere: host.slots.find(({ unit, process, dataDir }) => unit?.foreign && process && dataDir !== member.dataDir)
       ?.dataDir,
     userExists: true,
+    disk: diskOf(host, member.dataDir),
     sourceAddresses: [],
     supplied: { peer: supplied, client: supplied },
   };
@@ -120,7 +153,12 @@ function reportOf(model: Model, slot: Slot, declared?: Declared): Report {
     machine: host.name,
     dataDir,
     folder: `/config${dataDir}`,
-    data: data ?? 'none',
+    data: (!host.unmounted && data) || 'none',
+    disk: diskOf(host, dataDir),
+    dataInUse: process !== undefined,
+    furtherLogs: host.slots
+      .filter((other) => data && other.data?.memberId === data.memberId && (other.writes ?? 0) > (slot.writes ?? 0))
+      .map((other) => `${host.name} ${other.dataDir}`),
     record,
     settings: record?.current,
     process: process && { pid: String(process.pid), faithful: same(process.settings, record?.current) },

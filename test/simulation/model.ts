@@ -10,6 +10,8 @@ export interface Slot {
   host: Host;
   dataDir: string;
   data?: DataIdentity;
+  /** How many of the cluster's writes its data has. */
+  writes?: number;
   record?: MemberRecord;
   unit?: { settings: Settings; bootstrap?: Bootstrap; enabled: boolean; foreign?: boolean };
   /** The foreign unit that a takeover has put aside. */
@@ -32,6 +34,8 @@ export interface Host {
   roster?: Roster;
   authority?: Authority;
   snapshots: string[];
+  /** Set while the disk with its data directories is not mounted. */
+  unmounted?: boolean;
 }
 
 interface Raft {
@@ -39,6 +43,7 @@ interface Raft {
   minor?: number;
   downgradeTo?: string;
   hasServed: boolean;
+  writes?: number;
 }
 
 export const minorOf = (version: string) => Number(version.split('.')[1]);
@@ -51,6 +56,8 @@ export class Model {
   clusters: Record<string, Raft> = {};
   leader?: string;
   counter = 0;
+  /** `h1>h2` says that what h1 dials on h2 is dropped. */
+  dropped: string[] = [];
 
   host(name: string): Host {
     return this.hosts.find((host) => host.name === name) as Host;
@@ -93,9 +100,11 @@ export class Model {
 
   /** Raft gets by while one of the two still listens where the other looks for it. */
   private connected(a: Slot, b: Slot): boolean {
-    const findable = (slot: Slot) =>
-      slot.process && this.entryOf(slot)?.peerUrls[0] === peerUrlOf(slot.process.settings);
-    return Boolean(findable(a) || findable(b)) && handshake(a, b) && handshake(b, a);
+    const findable = (slot: Slot, by: Slot) =>
+      slot.process &&
+      !this.dropped.includes(`${by.host.name}>${slot.host.name}`) &&
+      this.entryOf(slot)?.peerUrls[0] === peerUrlOf(slot.process.settings);
+    return Boolean(findable(a, b) || findable(b, a)) && handshake(a, b) && handshake(b, a);
   }
 
   /** Starts a service's process, which exits wherever etcd would. */
@@ -103,13 +112,20 @@ export class Model {
     slot.process = undefined;
     const { settings, bootstrap } = slot.unit ?? {};
     const version = settings && slot.host.programs[settings.program];
-    if (!settings || !version || FATAL_OPTION in settings.options) return;
+    if (!settings || !version || FATAL_OPTION in settings.options || slot.host.unmounted) return;
     if (slot.host.slots.some(({ process }) => process?.settings.peer.port === settings.peer.port)) return;
     const process = { pid: ++this.counter, settings, version, ready: false };
     slot.data ??= bootstrap && this.bootstrap({ ...slot, process }, bootstrap);
     const agreed = this.raftOf(slot)?.minor ?? 0;
     const tolerated = minorOf(version) === 4 && 'next-cluster-version-compatible' in settings.options;
     if (this.entryOf(slot) && (minorOf(version) >= agreed || tolerated)) slot.process = process;
+  }
+
+  /** Whether a member's ID is anywhere else with more of its writes. */
+  isOutdated(slot: Slot): boolean {
+    return this.slots.some(
+      ({ data, writes = 0 }) => data && data.memberId === slot.data?.memberId && writes > (slot.writes ?? 0),
+    );
   }
 
   private bootstrap(
@@ -148,7 +164,10 @@ export class Model {
       raft.hasServed = true;
       raft.minor ??= minorOf(slot.process?.version ?? '');
     }
-    const ids = this.serving.map(({ data }) => data?.memberId);
+    const { raft, serving } = this;
+    if (raft && serving.length > 0) raft.writes = (raft.writes ?? 0) + 1;
+    for (const slot of serving) slot.writes = raft?.writes;
+    const ids = serving.map(({ data }) => data?.memberId);
     if (!ids.includes(this.leader)) this.leader = ids[this.counter % ids.length];
   }
 
@@ -171,6 +190,13 @@ export class Model {
       Object.assign(slot, { record: undefined, unit: { settings, enabled: true, foreign: true } });
       slot.process.settings = settings;
     }
+  }
+
+  /** `cp -a` of a data directory, or with `whole` the clone of a host's disk. What is there already stays. */
+  copyData(from: Slot, to: Slot, whole = false) {
+    if (to.data || to.record) return;
+    Object.assign(to, { data: from.data, writes: from.writes }, whole && { record: from.record });
+    if (!to.host.slots.includes(to)) to.host.slots.push(to);
   }
 
   powerOff(host: Host) {

@@ -3,11 +3,12 @@ import { failure } from '../../src/errors.js';
 import type { Settings } from '../../src/etcd/settings.js';
 import type { Facts } from '../../src/observe/facts.js';
 import { recordAfterStart } from '../../src/plan/launch.js';
+import { afterMove } from '../../src/plan/move.js';
 import type { Step, StepOf } from '../../src/plan/step.js';
 import { snapshotName } from '../../src/plan/upgrade.js';
 import { nodeById } from '../../src/plan/view.js';
 import type { Spec } from '../../src/spec/types.js';
-import { FATAL_OPTION } from './files.js';
+import { DEAF_OPTION, FATAL_OPTION } from './files.js';
 import { leafOf, look, NOW, slotOn } from './look.js';
 import { type Model, minorOf, type Slot } from './model.js';
 
@@ -60,12 +61,18 @@ export class SimulatedWorld implements World {
     const { model } = this;
     const [serving, voters] = [model.serving.length, model.raft?.entries.filter(({ learner }) => !learner).length ?? 0];
     this.log.push(`  ${step.action} ${step.member ?? step.host}`);
+    const deaf = () => model.slots.filter(({ process }) => process && DEAF_OPTION in process.settings.options).length;
+    const deafBefore = deaf();
     this.carryOut(step, facts);
     const after = model.serving.length;
-    const unavoidable = voters <= 2 && ['restart', 'hand-back', 'update-member', 'add-member'].includes(step.action);
-    if (serving > 0 && after === 0 && !unavoidable) this.violate(`${step.action} of ${step.member} cost the quorum`);
-    if (after > 0 && after < serving - 1)
+    const unavoidable =
+      voters <= 2 && ['restart', 'move-data', 'hand-back', 'update-member', 'add-member'].includes(step.action);
+    if (serving > deafBefore && after === 0 && !unavoidable)
+      this.violate(`${step.action} of ${step.member} cost the quorum`);
+    if (after > 0 && after < serving - 1 && model.dropped.length === 0)
       this.violate(`${step.action} of ${step.member} took out ${serving - after} voters`);
+    if (deafBefore > 0 && deaf() > deafBefore && step.action === 'restart' && after < serving)
+      this.violate(`the run went on to ${step.member} from a member that takes no writes`);
     this.checkOneCluster();
   }
 
@@ -116,7 +123,10 @@ export class SimulatedWorld implements World {
   }
 
   private slot(facts: Facts, id: string): Slot {
-    const { host, dataDir } = nodeById(facts, id);
+    return this.slotAt(nodeById(facts, id));
+  }
+
+  private slotAt({ host, dataDir }: { host: string; dataDir: string }): Slot {
     const slot = slotOn(this.model.host(host), dataDir);
     if (!slot.host.slots.includes(slot)) slot.host.slots.push(slot);
     return slot;
@@ -174,11 +184,27 @@ export class SimulatedWorld implements World {
           leaves: slotOn(slot.host, '').leaves,
         });
       case 'set-aside':
-        if (this.model.entryOf(slot)?.started) this.violate(`the data of the member ${step.member} was set aside`);
-        return Object.assign(slot, { data: undefined });
+        if (this.model.entryOf(slot)?.started && !this.model.isOutdated(slot))
+          this.violate(`the data of the member ${step.member} was set aside`);
+        return Object.assign(slot, { data: undefined, writes: undefined });
+      case 'move-data':
+        return this.move(step, facts, slot);
       case 'delete-data':
         return this.violate('data was deleted unasked');
     }
+  }
+
+  private move({ node, to, start }: StepOf<'move-data'>, facts: Facts, from: Slot) {
+    const { record, settings, leaves } = afterMove(nodeById(facts, node), to);
+    const slot = this.slotAt({ host: from.host.name, dataDir: to.dataDir });
+    const { data, writes = 0 } = to.holds === 'current data' ? slot : from;
+    if (writes < Math.max(from.writes ?? 0, slot.data ? (slot.writes ?? 0) : 0) && from.data)
+      this.violate(`${from.host.name} moved an older copy of its data`);
+    Object.assign(slot, { data, writes, record, leaves });
+    from.host.slots = from.host.slots.filter((other) => other !== from);
+    if (!start || !settings) return;
+    slot.unit = { settings, bootstrap: record?.bootstrap, enabled: true };
+    this.model.launch(slot);
   }
 
   private start(step: StepOf<'start' | 'restart' | 'rehearse'>, facts: Facts, slot: Slot) {
@@ -197,6 +223,7 @@ export class SimulatedWorld implements World {
     const saved = model.hosts.some(({ snapshots }) => snapshots.some((name) => name.includes(version)));
     if (before && before !== version && slot.data && !precedent && !saved)
       this.violate(`${step.member} changed its version without a snapshot`);
+    if (model.isOutdated(slot)) this.violate(`${step.member} started on an older copy of its data`);
     if (slot.unit?.foreign) slot.retired = slot.unit;
     slot.record = recordAfterStart(nodeById(facts, step.node), step);
     slot.unit = { settings, bootstrap: slot.record.bootstrap, enabled: step.action !== 'rehearse' };
@@ -214,7 +241,8 @@ export class SimulatedWorld implements World {
     const { model } = this;
     const raft = this.raft();
     const entry = raft.entries.find(({ peerUrls }) => peerUrls[0] === step.peerUrl);
-    const slot = model.slots.find((each) => entry && model.entryOf(each) === entry);
+    const holders = model.slots.filter((each) => entry && model.entryOf(each) === entry);
+    const slot = holders.find(({ process }) => process) ?? holders[0];
     if (step.action === 'add-member' && !entry) {
       if (model.serving.length < raft.entries.length) throw refused('unhealthy cluster, or too many learners');
       raft.entries.push(
@@ -234,6 +262,14 @@ export class SimulatedWorld implements World {
       if (raft.entries.some(({ peerUrls }) => peerUrls[0] === step.newPeerUrl)) throw refused('the URL exists');
       entry.peerUrls = [step.newPeerUrl];
     }
+    if (
+      step.action === 'remove-member' &&
+      slot?.host.unmounted &&
+      this.spec.etcd.members.some(({ host, dataDir }) => host.name === slot.host.name && dataDir === slot.dataDir) &&
+      slot.host.up &&
+      slot.record
+    )
+      this.violate(`${step.member} was removed for a disk that is not mounted`);
     if (step.action === 'remove-member') raft.entries = raft.entries.filter((other) => other !== entry);
   }
 }

@@ -47,7 +47,17 @@ function patient() {
   const entries = NAMES.map((name, i) => ({ id: `${i}`, name, peerUrls: [], started: true, learner: false }));
   const pki = { stored: { signer: 'ca' }, expiry: { ca: now + 7000 * DAY } };
   const cluster = { id: 'c', entries, live: true };
-  const facts = { now, machines: [], nodes, absent: [] as object[], guests: [], absentGuests: [], cluster, pki };
+  const facts = {
+    now,
+    machines: [],
+    nodes,
+    absent: [] as object[],
+    guests: [],
+    absentGuests: [],
+    brokenLinks: [],
+    cluster,
+    pki,
+  };
   const each = <T>(value: T) => new Map(NAMES.map((name) => [name, { value }]));
   const measured: Measurements = {
     metrics: each(Object.values(HISTOGRAMS).flatMap((name) => histogram(name, 0.004, 1000))),

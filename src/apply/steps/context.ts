@@ -1,5 +1,4 @@
 import type { Endpoint } from '../../etcd/dial.js';
-import type { Settings } from '../../etcd/settings.js';
 import type { Host } from '../../host/host.js';
 import type { Addons } from '../../kubernetes/addons.js';
 import type { KeyLocker } from '../../kubernetes/keys.js';
@@ -43,7 +42,4 @@ export function siteOf(context: Context, step: Pick<OnNode, 'node'>): Place {
   return { node, machine, host: context.host(machine) };
 }
 
-export function settingsIn({ settings, name }: Node): Settings {
-  if (!settings) throw new Error(`a step needs the settings of ${name}, which has none`);
-  return settings;
-}
+export { settingsIn } from '../../observe/cluster.js';

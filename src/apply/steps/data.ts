@@ -72,7 +72,7 @@ async function liveSnapshot({ node, host }: Place, folder: string): Promise<Scri
   if (!(await readerOf(host).ask(lines(etcdctl, sh`echo found`)))) {
     throw failure(
       'no-etcdctl',
-      `${node.host} has no etcdctl, which saves the snapshot that comes before a change of version`,
+      `${node.host} has no etcdctl, which saves the snapshot that comes before this change`,
       `Put etcdctl in ${posix.dirname(node.declared?.offer.program ?? settings.program)} there, and apply again.`,
     );
   }

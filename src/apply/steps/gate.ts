@@ -15,6 +15,10 @@ import { launch, serviceAt, stop } from './service.js';
 const POLL_INTERVAL = 20;
 const CRASH_CHECK_INTERVAL = 400;
 
+const DAMAGE =
+  /corrupt|crc mismatch|tocommit|invalid database|checksum|\bwal\b|snap(shot)?\b|page \d|freelist|bolt|^panic/i;
+const REPLACE = 'If its data is damaged and the others have a quorum, stop it, move its data directory away and apply.';
+
 /** A minute, and longer for slow elections and for a database that has to be loaded or sent at 10 MB/s. */
 export function patienceFor({ nodes }: Facts): number {
   const election = Math.max(...nodes.map(({ settings }) => Number(settings?.options['election-timeout'] ?? 0)));
@@ -90,7 +94,7 @@ async function explain(site: Place, trouble: string): Promise<Error> {
   return failure(
     'member-failed',
     `${name} ${trouble}${reason ? `. Its log says: ${reason}` : ''}`,
-    `See \`quorate logs ${name}\`. To replace a member whose data is damaged, stop it, move its data directory away and apply.`,
+    `See \`quorate logs ${name}\`.${DAMAGE.test(reason ?? '') ? ` ${REPLACE}` : ''}`,
   );
 }
 

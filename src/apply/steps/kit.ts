@@ -1,12 +1,7 @@
 import { posix } from 'node:path';
-import { failure } from '../../errors.js';
-import { clash } from '../../etcd/listeners.js';
-import { reasonFromLog } from '../../etcd/log.js';
+import { failure, QuorateError } from '../../errors.js';
 import { groupOf } from '../../host/accounts.js';
 import { writeFile } from '../../host/files.js';
-import type { Host } from '../../host/host.js';
-import { readListeners } from '../../host/network.js';
-import { readerOf } from '../../host/reader.js';
 import { relabel } from '../../host/selinux.js';
 import { lines, type Script, sh } from '../../host/shell.js';
 import type { Kit } from '../../observe/kit.js';
@@ -16,19 +11,40 @@ import type { StepOf } from '../../plan/step.js';
 import { machineOf } from '../../plan/view.js';
 import { runtimeOf } from '../../runtimes/index.js';
 import { schedulerOf } from '../../runtimes/schedule.js';
-import { startedFrom } from '../../runtimes/stamp.js';
-import { MINUTE, sleep } from '../../time.js';
+import { MINUTE } from '../../time.js';
 import type { Context } from './context.js';
+import { awaitListening, awaitServing, type Daemon } from './proxy-gate.js';
 import { storeKit } from './records.js';
-
-type Daemon = NonNullable<Kit['daemon']>;
 
 export async function equip(step: StepOf<'equip'>, context: Context): Promise<void> {
   const { kit, restart } = step;
   const machine = machineOf(context.facts, step);
   const host = context.host(machine);
+  const { kit: old, state } = installedKit(machine, kit.id) ?? {};
+  if (!kit.daemon || !(restart || old?.trial)) return install(step, old, context);
+  const trial = old?.trial ?? { fallback: state === 'running' ? old : undefined };
+  try {
+    await install({ ...step, kit: { ...kit, trial } }, old, context);
+    await awaitListening(kit.daemon, kit.title, host);
+    await awaitServing(kit, trial.fallback, host, context);
+  } catch (error) {
+    const { fallback } = trial;
+    if (!fallback?.daemon || !(error instanceof QuorateError)) throw error;
+    await install({ ...step, kit: fallback, restart: true }, kit, context);
+    await awaitListening(fallback.daemon, kit.title, host);
+    throw failure(
+      error.code,
+      `${error.message}\nIt is back on its last working settings, and the run went no further.`,
+      error.hint,
+    );
+  }
+  await host.run(storeKit(machine.layout, kit), { purpose: `record ${kit.title}` });
+}
+
+async function install(step: StepOf<'equip'>, old: Kit | undefined, context: Context): Promise<void> {
+  const { kit, restart } = step;
+  const machine = machineOf(context.facts, step);
   const { link, alternatives, daemon, schedule } = kit;
-  const old = installedKit(machine, kit.id)?.kit;
   const bundles = kit.bundles.map(({ path, trust }) => ({ path, content: context.keyring.bundle(trust), mode: '644' }));
   const script = lines(
     // Before the record changes, since that is the only trace of what the old kit had.
@@ -40,8 +56,7 @@ export async function equip(step: StepOf<'equip'>, context: Context): Promise<vo
     schedule && schedulerOf(schedule).enable(schedule),
     daemon && (restart ? launch(daemon, machine.host.privileged) : runtimeOf(daemon.runtime).enable(daemon.service)),
   );
-  await host.run(script, { purpose: `set up ${kit.title}`, timeoutMs: 5 * MINUTE });
-  if (daemon && restart) await awaitListening(daemon, kit.title, host);
+  await context.host(machine).run(script, { purpose: `set up ${kit.title}`, timeoutMs: 5 * MINUTE });
 }
 
 function register({ home, priority }: NonNullable<Kit['alternatives']>): Script {
@@ -98,28 +113,4 @@ export async function unequip(step: StepOf<'unequip'>, context: Context): Promis
     parents.length > 0 && sh`rmdir ${parents} 2>/dev/null || :`,
   );
   await context.host(machine).run(script, { purpose: `remove ${kit.title}`, timeoutMs: 5 * MINUTE });
-}
-
-/** A proxy opens its port before it has checked its settings, so it must be seen there twice. */
-async function awaitListening(
-  { service, runtime: settings, listeners }: Daemon,
-  title: string,
-  host: Host,
-): Promise<void> {
-  const runtime = runtimeOf(settings);
-  let [up, down] = [0, 0];
-  for (const deadline = performance.now() + 2 * MINUTE; down < 3 && performance.now() < deadline; await sleep(200)) {
-    const reader = readerOf(host);
-    const [{ process, crashed }, open] = await Promise.all([runtime.inspect(service, reader), readListeners(reader)]);
-    const serving =
-      process && startedFrom(process, service) && listeners.every((own) => open.some((other) => clash(own, other)));
-    [up, down] = [serving ? up + 1 : 0, crashed ? down + 1 : 0];
-    if (up >= 2) return;
-  }
-  const log = await host.run(runtime.logs(service, { lines: 1000, lastRun: true }), { purpose: 'read the log' });
-  throw failure(
-    'proxy-failed',
-    `${title} did not come up. Its log says: ${reasonFromLog(log) ?? 'nothing'}`,
-    'Correct the file and apply again.',
-  );
 }

@@ -1,7 +1,6 @@
-import { posix } from 'node:path';
 import { reinstate, retire } from '../../adopt/handover.js';
 import { same, uniqueBy } from '../../data.js';
-import { walDirOf } from '../../etcd/data-dir.js';
+import { makeDataDir, walDirOf } from '../../etcd/data-dir.js';
 import { bootstrapFile, definitionOf } from '../../etcd/service.js';
 import { type Bootstrap, issuedPair, type Settings, SIDES, trustOf, trustPath } from '../../etcd/settings.js';
 import { groupOf } from '../../host/accounts.js';
@@ -14,6 +13,7 @@ import { type MemberRecord, recordPath } from '../../observe/record.js';
 import type { Keyring } from '../../pki/keyring.js';
 import { recordAfterStart } from '../../plan/launch.js';
 import type { StepOf } from '../../plan/step.js';
+import { machineOf } from '../../plan/view.js';
 import { runtimeOf } from '../../runtimes/index.js';
 import type { Runtime, ServiceRef } from '../../runtimes/runtime.js';
 import { MINUTE } from '../../time.js';
@@ -41,14 +41,24 @@ export function serviceAt({
  * for a reboot to start on all members at once.
  */
 export async function launch(step: StepOf<'start' | 'restart' | 'rehearse'>, context: Context): Promise<void> {
-  const { node, machine, host } = siteOf(context, step);
+  const { node, host } = siteOf(context, step);
+  const options = { purpose: `start ${step.settings.name}`, timeoutMs: SERVICE_TIMEOUT };
+  noteAside(
+    context,
+    await host.run(launchScript(node, step, context), options),
+    'what was in the way of the log is now in',
+  );
+}
+
+export function launchScript(node: Node, step: StepOf<'start' | 'restart' | 'rehearse'>, context: Context): Script {
+  const machine = machineOf(context.facts, node);
   const { settings } = step;
   const record = recordAfterStart(node, step);
   const [runtime, service] = [runtimeOf(settings.runtime), { name: settings.service, folder: settings.folder }];
   const previous = node.foreign ? node.settings : node.record?.current;
   const { predecessor } = record;
   const moved = previous && (previous.service !== settings.service || previous.runtime.type !== settings.runtime.type);
-  const script = lines(
+  return lines(
     !same(settings.runtime, node.record?.good?.runtime) && runtime.vet?.(settings.runtime),
     predecessor && noteTakeover(machine.layout, record, previous),
     predecessor && retire(predecessor, { ...service, dataDir: node.dataDir }),
@@ -58,7 +68,7 @@ export async function launch(step: StepOf<'start' | 'restart' | 'rehearse'>, con
       record: storeRecord(machine.layout, record),
       aside: asideName(context),
     }),
-    sh`[ -d ${settings.dataDir} ] || { mkdir -p ${posix.dirname(settings.dataDir)}; mkdir -m 700 ${settings.dataDir}; }`,
+    makeDataDir(settings.dataDir),
     supportFiles(settings, record.bootstrap, context.keyring),
     ...definitionOf(settings).map(writeFile),
     showBorrowedPair(settings),
@@ -71,8 +81,6 @@ export async function launch(step: StepOf<'start' | 'restart' | 'rehearse'>, con
     runtime.enable(service),
     runtime.restart(service),
   );
-  const said = await host.run(script, { purpose: `start ${settings.name}`, timeoutMs: SERVICE_TIMEOUT });
-  noteAside(context, said, 'what was in the way of the log is now in');
 }
 
 /** Before the old service stops, so that the next run knows what became of it. The log has not moved yet. */

@@ -1,4 +1,5 @@
 import { walDirOf } from '../../etcd/data-dir.js';
+import { requireRoom } from '../../etcd/etcdctl.js';
 import type { Settings } from '../../etcd/settings.js';
 import { lines, type Script, sh } from '../../host/shell.js';
 import { setContentsAside } from './aside.js';
@@ -15,11 +16,15 @@ export function moveLog(
   const [source, target] = [from && walDirOf(from), walDirOf(to)];
   if (source === undefined || source === target) return record;
   return lines(
+    sh`if [ ${source} -ef ${target} ]; then`,
+    record,
+    sh`else mkdir -p ${target}; chmod 700 ${target}`,
+    requireRoom(target, sh`$(du -sk ${source}/ | cut -f1)`),
     stop,
-    sh`mkdir -p ${target}; chmod 700 ${target}`,
     setContentsAside(target, aside),
     sh`cp -p ${source}/*.wal ${target}/ || { rm -f ${target}/*.wal; exit 1; }; sync`,
     record,
     sh`rm -f ${source}/*.wal ${source}/*.tmp; rmdir ${source} 2>/dev/null || :`,
+    sh`fi`,
   );
 }

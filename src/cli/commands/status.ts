@@ -34,7 +34,7 @@ function watch(spec: Spec, json: boolean, pause: number): Promise<void> {
         ...facts,
         kubernetes: spec.kubernetes && (await nodes.observe(facts, {})),
       });
-      return { observe: () => etcd.observe().then(withNodes) };
+      return { observe: () => etcd.observe({ thorough: true }).then(withNodes) };
     });
     const view = viewFor(json);
     async function keepLooking(): Promise<void> {

@@ -1,0 +1,96 @@
+import { same, uniqueBy } from '../data.js';
+import type { Endpoint } from '../etcd/dial.js';
+import { knock, type Port } from '../etcd/knock.js';
+import type { Connection } from '../host/connect.js';
+import { readFirewall } from '../host/firewall.js';
+import { readerOf } from '../host/reader.js';
+import type { KeyPair } from '../pki/certificate.js';
+import type { SideName } from '../spec/types.js';
+import type { BrokenLink, Machine, Node } from './facts.js';
+
+/** How the observer calls from a node's host, and as that node. */
+export interface Caller {
+  machineOf(node: Node): Machine;
+  connectionOf(node: Node): Connection;
+  peerPairOf(node: Node): Partial<KeyPair> | undefined;
+  endpointOf(node: Node): Promise<Endpoint>;
+}
+
+/**
+ * Has each member's host dial every other member: where it listens now, and where the file says that it will. etcd's own
+ * count of active peers will not do: it counts a link that only one side can dial, and 3.5 a dead one for minutes.
+ */
+export async function findBrokenLinks(nodes: Node[], caller: Caller): Promise<BrokenLink[]> {
+  const members = nodes.filter((node) => !node.copyOf && (node.process || node.declared?.member.state === 'running'));
+  const calls = members.flatMap((from) =>
+    members.flatMap((to) => {
+      if (from === to) return [];
+      const link = async (side: SideName, port: Port, asking: Promise<Cause | undefined>): Promise<BrokenLink[]> => {
+        const cause = await asking;
+        const ends = {
+          machine: from.machine,
+          from: from.name,
+          to: to.name,
+          side,
+          address: port.address,
+          port: port.port,
+        };
+        return cause ? [{ ...ends, cause, firewall: await firewallBetween(from, to, cause, caller) }] : [];
+      };
+      const current = to.process && to.settings?.peer;
+      const [peer, client] = [futurePort(from, to, 'peer'), futurePort(from, to, 'client')];
+      return [
+        current && link('peer', current, whyNoPeer(from, to, current, caller)),
+        peer && link('peer', peer, whyNoWayIn(caller.connectionOf(from), peer)),
+        client && link('client', client, whyClientsLoseIt(from, to, client, caller)),
+      ];
+    }),
+  );
+  const links = (await Promise.all(calls)).flatMap((found) => found ?? []);
+  return uniqueBy(links, ({ machine, address, port }) => `${machine} ${address} ${port}`);
+}
+
+type Cause = BrokenLink['cause'];
+
+/** A port that the file gives a member on another machine, and on which that member does not listen yet. */
+function futurePort(from: Node, { machine, declared, process, settings }: Node, side: SideName): Port | undefined {
+  // In its stealth mode, macOS drops what comes to a closed port.
+  if (!declared || machine === from.machine || declared.runtime.type === 'launchd') return undefined;
+  const { address, port } = declared.member[side];
+  const current = process && settings?.[side];
+  return current && same([current.address, current.port], [address, port])
+    ? undefined
+    : { address, port, secure: false };
+}
+
+/** Nothing listens yet, so only silence shows that something is in the way. */
+async function whyNoWayIn(from: Connection, port: Port): Promise<Cause | undefined> {
+  return (await knock(from, port)) === 'silent' ? 'silent' : undefined;
+}
+
+/** A client port may well be shut to the other members, so the new one is only held to what the old one does. */
+async function whyClientsLoseIt(from: Node, to: Node, port: Port, caller: Caller): Promise<Cause | undefined> {
+  if (!to.process || !to.settings) return undefined;
+  const connection = caller.connectionOf(from);
+  const [before, cause] = await Promise.all([knock(connection, to.settings.client), whyNoWayIn(connection, port)]);
+  return before === 'open' || before === 'rejected' ? cause : undefined;
+}
+
+async function whyNoPeer(from: Node, to: Node, port: Port, caller: Caller): Promise<Cause | undefined> {
+  // A process that is still starting has no port to call.
+  if (!caller.machineOf(to).listeners.some((listener) => listener.port === port.port)) return undefined;
+  const pair = from.process && caller.peerPairOf(from);
+  const answer = await knock(caller.connectionOf(from), port, pair);
+  // Only a member that Quorate runs is known to show that very certificate.
+  if (answer === 'rejected' && (!pair || from.foreign)) return undefined;
+  return answer === 'open' ? undefined : answer;
+}
+
+async function firewallBetween(from: Node, to: Node, cause: Cause, caller: Caller): Promise<string | undefined> {
+  if (cause === 'rejected') return undefined;
+  const sightings = [to, from].map(async (node) => {
+    const name = await readFirewall(readerOf(caller.connectionOf(node))).catch(() => undefined);
+    return name && `${name} on ${node.host}`;
+  });
+  return (await Promise.all(sightings)).find(Boolean);
+}
