@@ -24,6 +24,17 @@ export function isNearlyFull(member: Tuned, dbSize: number): boolean {
   return quota > 0 && dbSize > 0.9 * quota;
 }
 
+/** Whether this much data leaves room enough that the space alarm does not come straight back. */
+export function fitsWell(member: Tuned | undefined, bytes: number): boolean {
+  const quota = quotaOf(member);
+  return quota < 0 || bytes <= 0.75 * quota;
+}
+
+/** Defragmenting writes what is in use to a second file, while the log goes on growing. */
+export function roomToDefragment(bytesInUse: number): number {
+  return Math.ceil(1.1 * bytesInUse) + 4 * 1024 ** 2;
+}
+
 /** A write names its key twice: to compare its revision, and to put it. */
 export function weightOf(key: string, valueBytes = 0): number {
   return 2 * Buffer.byteLength(key) + valueBytes + OPERATION_OVERHEAD;

@@ -1,11 +1,16 @@
-import { failure, messageOf } from '../../errors.js';
+import { failure, messageOf, QuorateError } from '../../errors.js';
 import { EtcdClient, type MemberStatus } from '../../etcd/client.js';
+import { compactTo, compactUntil } from '../../etcd/compaction.js';
+import { readPage } from '../../etcd/dial.js';
+import { requireRoom } from '../../etcd/etcdctl.js';
+import { parseMetrics } from '../../etcd/metrics.js';
+import { fitsWell, roomToDefragment } from '../../etcd/store-limits.js';
 import type { Node } from '../../observe/facts.js';
 import type { StepOf } from '../../plan/step.js';
-import { nodeById, votingNodes } from '../../plan/view.js';
+import { votingNodes } from '../../plan/view.js';
 import { formatBytes } from '../../report/units.js';
 import { MINUTE, sleep } from '../../time.js';
-import type { Context } from './context.js';
+import { type Context, siteOf } from './context.js';
 
 const LONG_CALL = 30 * MINUTE;
 /** etcd commits its database this often, and only a commit brings its figures up to date. */
@@ -24,6 +29,7 @@ async function ask<T>(
     context.checkLock();
     return await EtcdClient.use(await context.endpoint(node), LONG_CALL, work);
   } catch (error) {
+    if (error instanceof QuorateError && error.code === 'disk-full') throw error;
     const full = isFull(error);
     const hint = full
       ? 'The live data fills the quota. Delete keys, or raise the option quota-backend-bytes and apply.'
@@ -42,20 +48,38 @@ async function write(client: EtcdClient): Promise<void> {
   await client.call('Lease/LeaseRevoke', { 1: lease.integer(2) });
 }
 
-export function compact(_: StepOf<'compact'>, context: Context): Promise<void> {
-  return ask(context, 'compact', async (client) => {
+export function compact({ extent }: StepOf<'compact'>, context: Context): Promise<void> {
+  const voters = votingNodes(context.facts);
+  const node = voters.find(({ healthy }) => healthy);
+  const work = async (client: EtcdClient): Promise<void> => {
     await client.linearizableRead();
     const { revision } = await client.status();
-    await client.call('KV/Compact', { 1: revision, 2: true }).catch((error: unknown) => {
-      if (!messageOf(error).includes('has been compacted')) throw error;
-    });
+    if (extent === 'as-needed' && node) {
+      const fits = async (): Promise<boolean> => {
+        const bytes = await bytesInUse(await client.status(), node, context);
+        return voters.every(({ settings }) => fitsWell(settings, bytes));
+      };
+      const { from, to } = await compactUntil(client, revision, fits);
+      const kept = `the history from revision ${to} to ${revision} is kept`;
+      context.note(to === from ? `nothing was dropped: ${kept}` : `dropped the history from revision ${from}; ${kept}`);
+      return;
+    }
+    await compactTo(client, revision);
     if ((await client.alarms()).length > 0) return;
     // Freed pages are counted as free only after further commits.
     for (let round = 0; round < 3; round++) {
       await write(client).catch((error: unknown) => isFull(error) || Promise.reject(error));
       await sleep(COMMIT_INTERVAL);
     }
-  });
+  };
+  return ask(context, 'compact', work, node);
+}
+
+/** etcd 3.3 tells it only among its metrics. Failing that too, all of the database counts. */
+async function bytesInUse({ dbSize, dbSizeInUse }: MemberStatus, node: Node, context: Context): Promise<number> {
+  if (dbSizeInUse !== undefined) return dbSizeInUse;
+  const samples = parseMetrics(await readPage(await context.endpoint(node), '/metrics', MINUTE));
+  return samples.find(({ name }) => name === 'etcd_mvcc_db_total_size_in_use_in_bytes')?.value ?? dbSize;
 }
 
 /** Each member compacts at its own pace. */
@@ -71,13 +95,16 @@ async function settled(client: EtcdClient): Promise<MemberStatus> {
 }
 
 export function defragment(step: StepOf<'defragment'>, context: Context): Promise<void> {
-  const node = nodeById(context.facts, step.node);
+  const { node, host } = siteOf(context, step);
   const work = async (client: EtcdClient): Promise<void> => {
-    const { dbSize, dbSizeInUse = 0, alarms } = await settled(client);
+    const status = await settled(client);
+    const { dbSize, dbSizeInUse = 0, alarms } = status;
     if (alarms.length === 0 && dbSize - dbSizeInUse < Math.max(WORTHWHILE.bytes, WORTHWHILE.share * dbSize)) {
       context.note(`skipped ${node.name}: there is nothing to gain in its ${formatBytes(dbSize)}`);
       return;
     }
+    const kibibytes = Math.ceil(roomToDefragment(await bytesInUse(status, node, context)) / 1024);
+    await host.run(requireRoom(node.dataDir, kibibytes), { purpose: `find room in ${node.dataDir} to defragment it` });
     await client.call('Maintenance/Defragment');
     context.note(`${node.name} went from ${formatBytes(dbSize)} to ${formatBytes((await client.status()).dbSize)}`);
   };
