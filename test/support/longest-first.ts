@@ -12,6 +12,7 @@ const LONGEST = [
   'cluster/membership',
   'hosts/adopt',
   'hosts/disasters',
+  'hosts/first-release',
   'hosts/guests',
   'kubernetes/one-control-plane',
   'cluster/runs',
