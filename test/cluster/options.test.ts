@@ -4,6 +4,8 @@ import { hasOption } from '../../src/etcd/options.js';
 import { ownerOf } from '../../src/etcd/options-owned.js';
 import { OPTIONS, type OptionType } from '../../src/etcd/options-table.js';
 import { etcdProgram, HAS_V32, HAS_V33, V32, VERSIONS } from '../support/builds.js';
+import { loopback } from '../support/loopback.js';
+import { createWorkspace } from '../support/workspace.js';
 
 const UNKNOWN_FLAG = 'flag provided but not defined: -';
 
@@ -54,4 +56,28 @@ describe.each([V32, ...new Set(Object.values(VERSIONS))])('etcd %s', (version) =
       if (present && typed) expect.soft(verdict(version, name, '@'), name).not.toBe('accepted');
     }
   });
+});
+
+test('at the ends of the ranges that the file allows, etcd takes writes', async () => {
+  const [net, workspace] = [loopback(), createWorkspace()];
+  const ranges = {
+    'max-request-bytes': ['1KiB', '1TiB'],
+    'quota-backend-bytes': ['1MiB', -1],
+    'max-txn-ops': [1, 1_000_000],
+    'max-concurrent-streams': [16, 2 ** 32 - 1],
+    'heartbeat-interval': [10, 100],
+    'election-timeout': [100, 1000],
+    'backend-batch-interval': ['1ms', '1m'],
+    'auto-compaction-retention': ['1s', '876000h'],
+    'experimental-compaction-sleep-interval': ['1ns', '1m'],
+    'experimental-corrupt-check-time': ['1s', '1000h'],
+    'grpc-keepalive-timeout': ['100ms', '1h'],
+    'auth-token-ttl': [1, 2 ** 31],
+  };
+  for (const end of [0, 1]) {
+    const options = Object.fromEntries(Object.entries(ranges).map(([name, ends]) => [name, ends[end]]));
+    workspace.write(net.spec(1, { options, keys: { '/in/a/transaction': end } }));
+    await workspace.ok('apply', '--yes');
+    expect(await workspace.etcdctl('put', 'key', 'x'.repeat(500))).toBe('OK\n');
+  }
 });

@@ -27,12 +27,15 @@ const RUN_BY = 'grep -qz QUORATE_STAMP /proc/$(pgrep -x etcd)/environ && echo qu
 const ALL_HISTORY = { 'auto-compaction-retention': 0 };
 const TRACES = 'pgrep -x etcd; ls -d /etc/quorate /var/lib/quorate /opt/quorate 2>/dev/null || true';
 
-/** What the takeover would change in the members' flags. */
+/** What the takeover would change in the members' flags, besides spelling out etcd's default of keeping all history. */
 async function changedFlags({ workspace }: ForeignCluster): Promise<string[]> {
   const steps: { summary: string; diff?: string }[] = (await workspace.ok('plan', '--json')).json.steps;
   const takeovers = steps.filter(({ summary }) => summary.startsWith('take over'));
   expect(takeovers).toHaveLength(HOSTS.length);
-  return takeovers.flatMap(({ diff }) => diff?.match(/^[+-]\w.*/gm) ?? []);
+  const changes = takeovers.flatMap(({ diff }) => diff?.match(/^[+-]\w.*/gm) ?? []);
+  const spelt = '+auto-compaction-retention=0';
+  expect(changes.filter((line) => line === spelt)).toEqual(thrice(spelt));
+  return changes.filter((line) => line !== spelt);
 }
 
 test("salt-formula-etcd's cluster keeps its CA, and then moves to managed TLS and a new version", async () => {
