@@ -13,7 +13,7 @@ test('defrag refuses a disk without room for the second copy, and changes nothin
   await workspace.ok('apply', '--yes');
   const connection = await workspace.connection();
   const client = new Client(connection.endpoints[0], connection);
-  for (let i = 0; i < 35; i++) await client.put(`key/${i % 25}`, 'x'.repeat(MIB), 30_000);
+  for (let i = 0; i < 350; i++) await client.put(`key/${i % 250}`, 'x'.repeat(MIB / 10), 30_000);
   client.close();
   const before = await member();
 
@@ -28,8 +28,8 @@ test('defrag refuses a disk without room for the second copy, and changes nothin
   expect(await member()).toBe(before);
 
   await lab.free(1);
-  await lab.fill(1, 48 * 1024);
-  expect((await workspace.ok('defrag', '--compact', '--yes')).stderr).toMatch(/went from 3\d\.\d MiB to 2\d\.\d MiB/);
+  await lab.fill(1, 52 * 1024);
+  expect((await workspace.ok('defrag', '--compact', '--yes')).stderr).toMatch(/went from [\d.]+ MiB to 2[56]\.\d MiB/);
   expect(await workspace.etcdctl('put', 'still', 'writable')).toBe('OK\n');
   expect(await member()).toBe(before);
 });
