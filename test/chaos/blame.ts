@@ -1,9 +1,9 @@
 import { lacksQuorum, type Sample } from '../support/quorum-watch.js';
-import type { Fault } from './rounds.js';
+import { type Fault, RESILIENT } from './rounds.js';
 
 /** The faults that can take a host's member out of the cluster. */
 export function disabling(faults: Fault[]) {
-  return faults.flatMap((fault) => ('host' in fault && fault.kind !== 'drop-ssh' ? fault : []));
+  return faults.flatMap((fault) => ('host' in fault && !['drop-ssh', 'one-way'].includes(fault.kind) ? fault : []));
 }
 
 /**
@@ -20,7 +20,7 @@ export function unexplainedLosses(samples: Sample[], faults: Fault[], addressOf:
     const stopped = down.filter((host) => !afflicted.includes(host));
     const lostAnyway = lacksQuorum({ ...sample, down: down.filter((host) => afflicted.includes(host)) });
     blamed = blamed.filter((host) => stopped.includes(host));
-    if (!lacksQuorum(sample) || lostAnyway) continue;
+    if (!lacksQuorum(sample) || lostAnyway || sample.voters.length < RESILIENT) continue;
     for (const host of stopped.filter((each) => !blamed.includes(each))) {
       blamed.push(host);
       stops.push(`${host} was stopped, with ${down.join(' and ')} down of ${sample.voters.length} voters`);

@@ -8,7 +8,7 @@ import { disabling, unexplainedLosses } from './blame.js';
 import { checkAsInFile, checkEqualData, checkOneCluster, clusterIdsOf } from './checks.js';
 import { Faults } from './faults.js';
 import { Reader } from './reader.js';
-import { endOf, type Fault, hostsOf, nameOf, type Round } from './rounds.js';
+import { endOf, type Fault, hostsOf, nameOf, RESILIENT, type Round } from './rounds.js';
 import type { Shape } from './shape.js';
 import type { Site } from './site.js';
 
@@ -61,6 +61,7 @@ export class Campaign {
       PACE_MS,
     );
     try {
+      if (round.copied) await this.copyData(round, writer);
       await this.disturb(round, faults);
       await this.checkServing(round, faults, writer);
       await this.heal(faults);
@@ -92,6 +93,12 @@ export class Campaign {
     await checkEqualData(site, shape);
   }
 
+  private async copyData({ from, to }: Round, writer: Writer) {
+    const copy = `rm -rf ${to.dataDir}; mkdir ${to.dataDir}; cp -a ${from.dataDir}/member ${to.dataDir}/`;
+    await Promise.all(from.hosts.map((i) => this.site.lab.on(i, copy)));
+    await writer.progress(3);
+  }
+
   private async disturb(round: Round, faults: Faults) {
     this.site.write(round.to);
     for (const fault of round.faults.filter(({ after }) => after === 0)) await this.strike(fault, faults);
@@ -101,7 +108,9 @@ export class Campaign {
       for (const fault of round.faults.filter(({ after }) => after === line)) await this.strike(fault, faults, run);
     }
     const finish = async () => {
-      const { code } = await this.awaitEnd(run);
+      const { code, json } = await this.awaitEnd(run);
+      const bare = round.faults.some((fault) => fault.kind === 'unmount' && round.to.hosts.includes(fault.host));
+      if (bare && code !== null) expect(json?.steps ?? [], 'steps taken while a disk is not mounted').toEqual([]);
       if (code !== 0 && round.retried) await this.awaitEnd(this.start(round.command));
     };
     await this.endure(faults, finish());
@@ -114,8 +123,11 @@ export class Campaign {
   }
 
   /** However the run ended, it must have left a cluster that bears one fault. A broken setting counts as one. */
-  private async checkServing({ to }: Round, faults: Faults, writer: Writer) {
-    if (disabling(faults.struck).length + Number(to.broken ?? false) <= 1) await writer.progress(3);
+  private async checkServing({ from, to }: Round, faults: Faults, writer: Writer) {
+    // Replacing a data directory takes the cluster down by one member for a while.
+    const fewest = Math.min(from.hosts.length, to.hosts.length) - Number(from.dataDir !== to.dataDir);
+    if (disabling(faults.struck).length + Number(to.broken ?? false) <= Number(fewest >= RESILIENT))
+      await writer.progress(3);
   }
 
   private async converge(shape: Shape) {

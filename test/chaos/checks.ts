@@ -55,6 +55,7 @@ async function runningOn({ lab }: Site, host: number) {
     runtime: /^QUORATE_CONTAINER=(\w+)/m.exec(text)?.[1] ?? 'systemd',
     clientTls: tlsOf(''),
     peerTls: tlsOf('peer-'),
+    dataDir: /^--data-dir=(.*)/m.exec(text)?.[1],
     snapshotCount: Number(/^--snapshot-count=(\d+)/m.exec(text)?.[1]),
   };
 }

@@ -6,6 +6,10 @@ const DROP_SSH = `for pid in $(ss -Htnp state established 'sport = :22' | grep -
   kill -KILL "$pid" 2>/dev/null || :
 done`;
 
+const NO_DISK = '/run/systemd/system/data.mount.d/absent.conf';
+const UNMOUNT = `mkdir -p $(dirname ${NO_DISK}); printf '[Unit]\\nAssertPathExists=/nowhere\\n' >${NO_DISK}
+systemctl daemon-reload; systemctl stop data.mount`;
+
 /** Injects one round's faults, and heals them. */
 export class Faults {
   readonly struck: Fault[] = [];
@@ -31,6 +35,12 @@ export class Faults {
       case 'fill':
         this.cures.push(() => lab.free(fault.host));
         return lab.fill(fault.host, fault.spareKib);
+      case 'unmount':
+        this.cures.push(() => lab.on(fault.host, `rm ${NO_DISK}; systemctl daemon-reload; systemctl start data.mount`));
+        return void (await lab.on(fault.host, UNMOUNT));
+      case 'one-way':
+        this.cures.push(() => this.shutPeerPort(fault.host, 'delete'));
+        return this.shutPeerPort(fault.host, 'add');
       case 'cut':
         await lab.cut(fault.host);
         return this.sever(fault.host, () => lab.mend(fault.host));
@@ -42,12 +52,20 @@ export class Faults {
 
   async heal() {
     this.severed.clear();
-    await Promise.all(this.cures.splice(0).map((cure) => cure()));
+    // Last first, since a cure may need a host that a later fault took down.
+    for (const cure of this.cures.splice(0).reverse()) await cure();
   }
 
   private sever(host: number, cure: () => Promise<unknown>) {
     this.severed.add(this.lab.address(host));
     this.cures.push(cure);
+  }
+
+  /** The other hosts cannot dial this one's peer port, while it still dials theirs. One that has crashed forgets it. */
+  private async shutPeerPort(host: number, verb: 'add' | 'delete') {
+    const rule = `ip rule ${verb} to ${this.lab.address(host)} ipproto tcp dport 2380-2390 blackhole`;
+    const results = await Promise.all(HOSTS.filter((i) => i !== host).map((i) => this.lab.attempt(i, rule)));
+    if (results.every(({ code }) => code !== 0)) throw new Error(results[0].stderr);
   }
 
   /** Parts the host from the other hosts, while Quorate and the clients still reach it. */

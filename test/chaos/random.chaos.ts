@@ -33,7 +33,7 @@ for (const [index, round] of [...roundsOf(seed, from - 1 + rounds, { containers 
     }
     say(`ok     ${title}`);
     // Data that was set aside would fill the small disks.
-    await Promise.all(HOSTS.map((i) => lab.on(i, 'rm -rf /var/lib/etcd/*.aside-*')));
+    await Promise.all(HOSTS.map((i) => lab.on(i, 'rm -rf /data/*.aside-* /data/*/aside-*')));
     state = 'sound';
   });
 }

@@ -1,18 +1,18 @@
 // What a seed stands for. Pure, so that a campaign can begin at any of its rounds.
 import { Random } from '../simulation/random.js';
 import { VERSIONS } from '../support/builds.js';
-import { differences, PLAIN, RUNTIMES, type Shape, TLS_KINDS } from './shape.js';
+import { DATA_DIRS, differences, PLAIN, RUNTIMES, type Shape, TLS_KINDS } from './shape.js';
 
 export const HOSTS = [1, 2, 3, 4, 5];
-/** Below this, a restart pauses the cluster by design. */
-const FEWEST_MEMBERS = 3;
+/** With fewer members, a restart pauses the cluster by design. */
+export const RESILIENT = 3;
 
 export type Fault = {
   /** It strikes after this many lines of the run's progress; at 0, before the run. */
   after: number;
 } & (
   | { kind: 'kill' | 'interrupt' }
-  | { kind: 'crash' | 'cut' | 'partition' | 'drop-ssh'; host: number }
+  | { kind: 'crash' | 'cut' | 'partition' | 'one-way' | 'unmount' | 'drop-ssh'; host: number }
   | { kind: 'fill'; host: number; spareKib: number }
 );
 
@@ -22,6 +22,8 @@ export interface Round {
   /** What runs under the faults, if not `apply`. */
   command?: string[];
   faults: Fault[];
+  /** Before the run, each member's data is copied to its new folder, and the cluster goes on writing. */
+  copied?: boolean;
   /** A run that fails is started again while the faults last. */
   retried?: boolean;
   /** Once the faults are healed, the file goes back to `from`. */
@@ -37,7 +39,7 @@ const grow: Edit = ({ hosts }, random) =>
   hosts.length < HOSTS.length && { hosts: [...hosts, other(random, HOSTS, ...hosts)].sort() };
 
 const shrink: Edit = ({ hosts }, random) =>
-  hosts.length > FEWEST_MEMBERS && { hosts: hosts.toSpliced(random.below(hosts.length), 1) };
+  hosts.length > (random.chance(0.4) ? 1 : RESILIENT) && { hosts: hosts.toSpliced(random.below(hosts.length), 1) };
 
 const replace: Edit = ({ hosts }, random) =>
   hosts.length < HOSTS.length && {
@@ -57,6 +59,8 @@ const changeTls: Edit = ({ clientTls, peerTls }, random) =>
 /** Leaning towards three members under systemd keeps the rounds short. */
 const EDITS: Edit[] = [
   grow,
+  (shape, random) => shape.hosts.length < RESILIENT && grow(shape, random),
+  ({ dataDir }, random) => ({ dataDir: other(random, DATA_DIRS, dataDir) }),
   shrink,
   shrink,
   shrink,
@@ -94,9 +98,12 @@ function randomRound(from: Shape, random: Random): Round {
   const reversible = !rotatesCa && (from.version === to.version || from.version !== VERSIONS.v34);
   const takenBack = reversible && (to.broken || random.chance(0.3));
   const idle = !rotatesCa && differences(from, to).length === 0;
-  if (idle || (to.broken && !takenBack)) return randomRound(from, random);
+  // The cluster is found through the hosts that the file keeps.
+  const lost = !to.hosts.some((host) => from.hosts.includes(host));
+  if (idle || lost || (to.broken && !takenBack)) return randomRound(from, random);
   const command = rotatesCa ? ['certs', 'rotate', '--ca'] : undefined;
-  return { from, to, command, faults: randomFaults(from, to, random), retried: random.chance(0.3), takenBack };
+  const copied = from.dataDir !== to.dataDir && random.chance(0.75);
+  return { from, to, command, copied, faults: randomFaults(from, to, random), retried: random.chance(0.3), takenBack };
 }
 
 function edited(shape: Shape, random: Random): Shape {
@@ -109,8 +116,20 @@ function randomFaults(from: Shape, to: Shape, random: Random): Fault[] {
   // Early lines are likelier, since every run has those.
   const moment = () => 1 + random.below(random.pick([3, 6, 14]));
   const onHost = (host: number): Fault => {
-    const kind = random.pick(['crash', 'crash', 'cut', 'partition', 'fill', 'fill', 'drop-ssh'] as const);
-    const after = kind !== 'drop-ssh' && random.chance(0.2) ? 0 : moment();
+    const kind = random.pick([
+      'crash',
+      'crash',
+      'cut',
+      'partition',
+      'one-way',
+      'one-way',
+      'unmount',
+      'fill',
+      'fill',
+      'drop-ssh',
+    ] as const);
+    // A disk fails to mount at boot, and so before the run.
+    const after = kind === 'unmount' || (kind !== 'drop-ssh' && random.chance(0.2)) ? 0 : moment();
     return kind === 'fill' ? { kind, host, after, spareKib: random.pick([0, 0, 12, 30_000]) } : { kind, host, after };
   };
   const faults = random.chance(0.8) ? [onHost(random.pick(hosts))] : [];
@@ -129,8 +148,12 @@ export function hostsOf({ from, to }: Pick<Round, 'from' | 'to'>): number[] {
   return [...new Set([...from.hosts, ...to.hosts])];
 }
 
-export function titleOf({ from, to, command, faults, takenBack }: Round): string {
-  const edits = [...(command ? [command.join(' ')] : differences(from, to)), ...(takenBack ? ['taken back'] : [])];
+export function titleOf({ from, to, command, faults, copied, takenBack }: Round): string {
+  const edits = [
+    ...(command ? [command.join(' ')] : differences(from, to)),
+    ...(copied ? ['onto old copies'] : []),
+    ...(takenBack ? ['taken back'] : []),
+  ];
   return `${edits.join(', ')}; ${faults.map(nameOf).join(', ')}`;
 }
 

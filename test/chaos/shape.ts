@@ -3,6 +3,9 @@ import { VERSIONS } from '../support/builds.js';
 export const TLS_KINDS = ['managed', 'files', 'auto', 'none'] as const;
 export const RUNTIMES = ['systemd', 'docker', 'podman'] as const;
 
+/** Each host has a mount of its own there. */
+export const DATA_DIRS = ['/data/one', '/data/two'] as const;
+
 export type TlsKind = (typeof TLS_KINDS)[number];
 
 /** All that the campaign varies in a cluster's file. */
@@ -14,6 +17,7 @@ export interface Shape {
   peerTls: TlsKind;
   peerPort: number;
   snapshotCount: number;
+  dataDir: string;
   /** Has a setting with which etcd does not start. */
   broken?: boolean;
 }
@@ -26,6 +30,7 @@ export const PLAIN: Shape = {
   peerTls: 'managed',
   peerPort: 2380,
   snapshotCount: 1000,
+  dataDir: DATA_DIRS[0],
 };
 
 export function schemeOf(kind: TlsKind): string {

@@ -11,6 +11,8 @@ import { type Shape, schemeOf, type TlsKind } from './shape.js';
 
 export const SUPPLIED = { cert: '/etc/pki/cert.pem', key: '/etc/pki/key.pem', ca: '/etc/pki/ca.pem' };
 
+const MOUNT = '[Mount]\nWhat=/disk\nWhere=/data\nType=none\nOptions=bind\n[Install]\nWantedBy=local-fs.target\n';
+
 /** The lab as its owner sets it up: a CA of their own, which every kind of TLS trusts, lets clients in throughout. */
 export class Site {
   private readonly ca: PairPaths;
@@ -24,12 +26,13 @@ export class Site {
     [this.ca, this.app] = [pair('ca'), pair('app')];
   }
 
-  /** Makes that CA, and gives each host a certificate from it. */
+  /** Makes that CA, and gives each host a certificate from it and a mount for the data. */
   async supply(hosts: number[]) {
     const { lab, workspace } = this;
     await certificate(workspace.dir, 'ca', undefined);
     await certificate(workspace.dir, 'app', this.ca);
     const supplyOne = async (i: number) => {
+      await lab.on(i, 'mkdir /disk; cat >/etc/systemd/system/data.mount; systemctl -q enable --now data.mount', MOUNT);
       const pair = await certificate(workspace.dir, lab.name(i), this.ca, { names: [lab.address(i)] });
       for (const [name, pem] of Object.entries({ ...pemOf(pair), ca: readFileSync(this.ca.cert, 'utf8') })) {
         await lab.on(i, `mkdir -p /etc/pki; cat >/etc/pki/${name}.pem`, pem);
@@ -38,11 +41,12 @@ export class Site {
     await Promise.all(hosts.map(supplyOne));
   }
 
-  write({ hosts, version, runtime, clientTls, peerTls, peerPort, snapshotCount, broken }: Shape) {
+  write({ hosts, version, runtime, clientTls, peerTls, peerPort, snapshotCount, dataDir, broken }: Shape) {
     const file = this.lab.spec(hosts, {
       version,
       runtime,
       peerPort,
+      dataDir,
       tls: { client: this.tlsOf(clientTls), peer: this.tlsOf(peerTls) },
       options: { 'snapshot-count': snapshotCount },
       ...(runtime !== 'systemd' && { source: { type: 'image', archive: etcdImage(version) } }),

@@ -66,10 +66,7 @@ describe('the checks notice', () => {
   test('a member whose data differs', async () => {
     await site.etcdctl(TUNED, 'put', '/canary', 'as-it-was-written');
     await checkEqualData(site, TUNED);
-    await lab.on(
-      2,
-      'systemctl stop etcd; sed -i s/as-it-was-written/as-it-has-decayed/ /var/lib/etcd/test/member/snap/db',
-    );
+    await lab.on(2, 'systemctl stop etcd; sed -i s/as-it-was-written/as-it-has-decayed/ /data/one/member/snap/db');
     await lab.on(2, 'systemctl start etcd');
     await expect(checkEqualData(site, TUNED)).rejects.toThrow('data hashes');
   });

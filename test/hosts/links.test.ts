@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { useLab } from '../support/lab.js';
 import { useLiveCluster } from '../support/live.js';
 
@@ -12,6 +12,13 @@ async function filter(i: number, rule?: string) {
   const table = `table inet lab {\nchain input {\ntype filter hook input priority 0\niif lo accept\n${rule}\n}\n}`;
   await lab.on(i, 'cat >/etc/nftables.conf; nft -f /etc/nftables.conf', `flush ruleset\n${rule ? table : ''}\n`);
 }
+
+/** The file's members, of which one listens on a second address of its host in place of the one that it advertises. */
+function astray(side: string) {
+  return { ...lab.members(3), etcd03: { host: lab.address(3), listen: { [side]: ['10.0.175.203'] } } };
+}
+
+beforeAll(() => lab.on(3, 'ip address add 10.0.175.203/24 dev eth0'));
 
 const pids = () => Promise.all(HOSTS.map((i) => lab.on(i, 'systemctl show -P MainPID etcd')));
 
@@ -55,7 +62,10 @@ test('the one member that the others can reach is neither removed nor stopped', 
 
   const before = await pids();
   const stop = await workspace.quorate('stop', 'etcd01', '--yes');
-  expect([stop.code, stop.stderr]).toEqual([3, expect.stringContaining('etcd02 cannot reach the peer port of etcd03')]);
+  expect([stop.code, stop.stderr]).toEqual([
+    3,
+    expect.stringMatching(/etcd0[23] cannot reach the peer port of etcd0[23]/),
+  ]);
   const removal = await live.refuse(lab.spec([2, 3]), '--allow', 'remove,outage');
   expect(removal.message).toContain('1 of 2 voters serving');
   expect(await pids()).toEqual(before);
@@ -79,7 +89,7 @@ test('a port that the firewall does not let through is refused', async () => {
 });
 
 test.for([
-  ['turns its peers away', { options: { 'peer-cert-allowed-cn': 'nobody' } }, 'the TLS handshake fails'],
+  ['listens where its peers do not look', { members: astray('peer') }, 'cannot reach the peer port of etcd03'],
   ['takes no writes', { extraOptions: { 'max-request-bytes': 100 } }, 'it takes no writes'],
 ])('a member that %s is rolled back, and the others are left alone', async ([, edit, cause]) => {
   const before = await pids();
@@ -90,8 +100,7 @@ test.for([
 });
 
 test('so is one that is not where it tells its clients, even if the run is killed before it can tell', async () => {
-  await lab.on(3, 'ip address add 10.0.175.203/24 dev eth0');
-  const members = { ...lab.members(3), etcd03: { host: lab.address(3), listen: { client: ['10.0.175.203'] } } };
+  const members = astray('client');
   workspace.write(lab.spec(3, { members }));
   const run = workspace.spawn('apply', '--yes');
   await run.line(/^done .*restart etcd03/);

@@ -13,6 +13,8 @@ const LONGEST = [
   'hosts/adopt',
   'hosts/disasters',
   'hosts/first-release',
+  'hosts/links',
+  'hosts/data',
   'hosts/guests',
   'kubernetes/one-control-plane',
   'cluster/runs',

@@ -49,9 +49,13 @@ describe('the rounds of a seed', () => {
   test('have every edit and every fault', () => {
     const edits = rounds.flatMap(({ from, to, command }) => command?.[0] ?? differences(from, to));
     expect([...new Set(edits.map((edit) => edit.split(' ')[0]))].sort().join(' ')).toBe(
-      'broken certs clientTls hosts peerPort peerTls runtime snapshotCount version',
+      'broken certs clientTls dataDir hosts peerPort peerTls runtime snapshotCount version',
     );
     const kinds = rounds.flatMap(({ faults }) => faults.map(({ kind }) => kind));
-    expect([...new Set(kinds)].sort().join(' ')).toBe('crash cut drop-ssh fill interrupt kill partition');
+    expect([...new Set(kinds)].sort().join(' ')).toBe(
+      'crash cut drop-ssh fill interrupt kill one-way partition unmount',
+    );
+    expect(new Set(rounds.map(({ to }) => to.hosts.length))).toEqual(new Set([1, 2, 3, 4, 5]));
+    expect(rounds.some(({ copied }) => copied)).toBe(true);
   });
 });
