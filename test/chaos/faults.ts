@@ -63,7 +63,7 @@ export class Faults {
 
   /** The other hosts cannot dial this one's peer port, while it still dials theirs. One that has crashed forgets it. */
   private async shutPeerPort(host: number, verb: 'add' | 'delete') {
-    const rule = `ip rule ${verb} to ${this.lab.address(host)} ipproto tcp dport 2380-2390 blackhole`;
+    const rule = `ip rule ${verb} to ${this.lab.address(host)} dport 2380-2390 blackhole`;
     const results = await Promise.all(HOSTS.filter((i) => i !== host).map((i) => this.lab.attempt(i, rule)));
     if (results.every(({ code }) => code !== 0)) throw new Error(results[0].stderr);
   }
