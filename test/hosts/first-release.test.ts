@@ -74,7 +74,9 @@ describe.for([
     expect((await workspace.ok('status', '--json')).json.healthy).toBe(true);
 
     const { steps } = (await cluster.unharmedBy(() => workspace.ok('apply', '--yes', '--json'))).json;
-    expect(steps.filter(({ action }) => action === 'restart')).toHaveLength(3);
+    const weighty = steps.filter(({ action }) => action === 'snapshot' || action === 'restart');
+    expect(weighty[0].action).toBe('snapshot');
+    expect(weighty.filter(({ irreversible }) => irreversible)).toHaveLength(3);
     await workspace.ok('plan', '--check');
     for (const i of MEMBERS) expect(await lab.on(i, 'ps -ww -o args= -C etcd')).toContain('compaction-retention=1h');
     expect(await lab.on(CLIENT, `cat ${CLIENT_FOLDER}/ca.crt`)).toBe(ca);
