@@ -11,7 +11,6 @@ import { lacksPassword, type Store } from '../observe/store-facts.js';
 import { ADMIN_NAME } from '../pki/policy.js';
 import { whyNoIdentity } from '../spec/auth.js';
 import type { AuthSpec, Spec, UserSpec } from '../spec/types.js';
-import { admitPeers } from './admit.js';
 import { firstFew } from './keys.js';
 import { type Change, changeOf, type Step } from './step.js';
 import { demandsCertificate, targetStance } from './tls.js';
@@ -106,14 +105,10 @@ function checkRolesExist({ roles, users }: AuthSpec, store: Store): void {
   }
 }
 
-/**
- * Opens what has to be open ahead of any repair, join or roll. Auth goes off now, since a roll may take away the
- * certificate that is needed to do it.
- */
-export function* disableAuth({ etcd }: Spec, facts: Facts): Iterable<Change> {
+/** Ahead of any roll, which may take away the certificate that is needed to do it. */
+export function disableAuth({ etcd }: Spec, facts: Facts): Change[] {
   const due = etcd.auth?.enabled === false && facts.store?.enabled && hasQuorum(facts);
-  yield* changeOf(due ? [{ action: 'switch-auth', host: CLUSTER, enabled: false }] : []);
-  yield* admitPeers(facts);
+  return changeOf(due ? [{ action: 'switch-auth', host: CLUSTER, enabled: false }] : []);
 }
 
 /** Roles, then users, and only then auth itself. */

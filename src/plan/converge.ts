@@ -4,6 +4,7 @@ import { spreadKeys } from '../kubernetes/plan/keys.js';
 import { FOLLOW_ETCD, KUBERNETES, kubernetesWarnings } from '../kubernetes/plan/planners.js';
 import type { Facts } from '../observe/facts.js';
 import { isExternal, type Spec } from '../spec/types.js';
+import { admitPeers } from './admit.js';
 import { checkAdoption } from './adopt.js';
 import { authWarnings, checkAuth, disableAuth, grantAccess } from './auth.js';
 import { authorityWarnings, checkAuthority, retireAuthority, spreadAuthority } from './authority.js';
@@ -71,6 +72,7 @@ const PLANNERS: Planner[] = [
   cleanUp,
   createCluster,
   disableAuth,
+  (_, facts) => admitPeers(facts),
   moveIdleMembers,
   reviveMembers,
   scheduleBackups,

@@ -17,13 +17,26 @@ export function definitionDiff(node: Node, settings: Settings): string | undefin
   if (node.settings && node.foreign)
     return unifiedDiff('flags', comparable(node.settings), comparable(settings)) || undefined;
   if (!node.settings || !node.defined) return undefined;
-  const before = new Map(definitionOf(node.settings).map(({ path, content }) => [path, node.edited[path] ?? content]));
+  const before = new Map(
+    definitionOf(node.settings).map(({ path, content }) => [
+      path,
+      withoutSecrets(node.edited[path] ?? content, content),
+    ]),
+  );
   const after = definitionOf(settings);
   const diffs = after.map(({ path, content }) => {
     const old = before.get(path) ?? (before.size === 1 && after.length === 1 ? [...before.values()].join('') : '');
     return unifiedDiff(path, old, content);
   });
   return diffs.join('') || undefined;
+}
+
+/** A variable that somebody set on the host was never in the file, and may be a secret. */
+function withoutSecrets(found: string, written: string): string {
+  const own = new Set(written.split('\n'));
+  const masked = (line: string): string =>
+    line.replace(/(\bEnvironment=["']?\w+=|\b[A-Z][A-Z\d_]+=|\bvalue"?: *|<string>(?!-)).+/, '$1(not shown)');
+  return found.replace(/.+/g, (line) => (own.has(line) ? line : masked(line)));
 }
 
 /** A foreign service has no definition to set beside ours, but its flags can be. Their lists have no order. */

@@ -113,6 +113,8 @@ export class Model {
     const { settings, bootstrap } = slot.unit ?? {};
     const version = settings && slot.host.programs[settings.program];
     if (!settings || !version || FATAL_OPTION in settings.options || slot.host.unmounted) return;
+    const hosts = settings.peer.tls.mode === 'verified' ? (settings.peer.tls.allowedHosts?.length ?? 0) : 0;
+    if (hosts > 0 && minorOf(version) < (hosts > 1 ? 5 : 4)) return;
     if (slot.host.slots.some(({ process }) => process?.settings.peer.port === settings.peer.port)) return;
     const process = { pid: ++this.counter, settings, version, ready: false };
     slot.data ??= bootstrap && this.bootstrap({ ...slot, process }, bootstrap);
@@ -231,6 +233,10 @@ function handshake(caller: Slot, server: Slot): boolean {
     !(from.tls.trust.includes(theirs?.anchors[0] ?? '') && theirs?.names.includes(to.address))
   )
     return false;
-  if (to.tls.mode !== 'verified') return true;
-  return to.tls.trust.includes(ours?.anchors[0] ?? '') && (to.tls.allowedName ?? ours?.commonName) === ours?.commonName;
+  const named = ({ tls }: Side, leaf?: Leaf) =>
+    tls.mode !== 'verified' ||
+    ((tls.allowedName ?? leaf?.commonName) === leaf?.commonName &&
+      (tls.allowedHosts?.some((host) => leaf?.names.includes(host)) ?? true));
+  if (!named(from, theirs) || !named(to, ours)) return false;
+  return to.tls.mode !== 'verified' || to.tls.trust.includes(ours?.anchors[0] ?? '');
 }
