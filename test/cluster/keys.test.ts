@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { apply, load } from '../../src/index.js';
 import { etcdProgram, HAS_V33, VERSIONS } from '../support/builds.js';
+import { Client } from '../support/client.js';
 import { loopback } from '../support/loopback.js';
 import { createWorkspace, useWorkspace, type Workspace } from '../support/workspace.js';
 
@@ -145,13 +146,15 @@ test('small limits are honoured, and a full database does not hold up a larger q
   const limits = { 'max-txn-ops': 3, 'max-request-bytes': '8KiB' };
   const write = (quota: string) =>
     workspace.write(net.spec(1, { keys, options: { ...limits, 'quota-backend-bytes': quota } }));
-  write('1GiB');
+  write('1MiB');
   await workspace.ok('apply', '--yes');
   expect(Object.keys(await stored(workspace, '/k/'))).toHaveLength(40);
-  write('32KiB');
-  await workspace.ok('apply', '--yes');
-  expect(await workspace.etcdctl('alarm', 'list')).toBe('');
-  await expect(workspace.etcdctl('put', 'more', 'x')).rejects.toThrow('space exceeded');
+  const connection = await workspace.connection();
+  const client = new Client(connection.endpoints[0], connection);
+  const fill = async () => {
+    for (let i = 0; i < 2000; i++) await client.put(`/more/${i}`, 'x'.repeat(7000), 30_000);
+  };
+  await expect(fill().finally(() => client.close())).rejects.toThrow('space exceeded');
   write('1GiB');
   expect((await workspace.ok('apply', '--yes')).stdout).toContain('restart etcd01');
 });
