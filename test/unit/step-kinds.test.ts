@@ -1,0 +1,76 @@
+// step-kinds.txt records what every kind of step means. `npx vitest run step-kinds -u` rewrites it: read the diff.
+import { expect, test } from 'vitest';
+import { Approval, tasksOf } from '../../src/apply/approval.js';
+import { formatPlan } from '../../src/cli/plan-view.js';
+import { shortHash } from '../../src/hash.js';
+import { judgeApi } from '../../src/kubernetes/plan/availability.js';
+import { isKubeStep } from '../../src/kubernetes/plan/step.js';
+import { describe } from '../../src/plan/describe.js';
+import { notesOn } from '../../src/plan/notes.js';
+import { isRoutine, nextChange } from '../../src/plan/plan.js';
+import { predict } from '../../src/plan/predict.js';
+import { judge } from '../../src/plan/quorum.js';
+import { choreOf } from '../../src/plan/upkeep.js';
+import { samplesFor, situations } from './step-samples.js';
+
+/** The paths at which two pieces of data differ, with the new value or a hash of a long one. */
+function changes(before, after, path = ''): string[] {
+  const text = JSON.stringify(after) ?? 'unset';
+  if (JSON.stringify(before) === JSON.stringify(after)) return [];
+  if (!before || !after || typeof before !== 'object' || typeof after !== 'object' || path.split('.').length > 3)
+    return [`${path.slice(1)}=${text.length > 30 ? `#${shortHash(text, 6)}` : text}`];
+  const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])].sort();
+  return keys.flatMap((key) => changes(before[key], after[key], `${path}.${key}`));
+}
+
+function needsMajorityLock(step, facts): boolean {
+  const goal = { planners: [() => [{ stages: [[step]] }]] };
+  const minority = {
+    ...facts,
+    cluster: {
+      ...facts.cluster,
+      entries: [...facts.cluster.entries, ...'abcd'].map((own) => (own.id ? own : { id: own, peerUrls: [] })),
+    },
+  };
+  const change = nextChange(undefined, minority, goal, { allowOutage: true, rule: () => ({ kind: 'safe' }) });
+  return change.blockedBy?.startsWith('the lock') ?? false;
+}
+
+function meaningOf(step, facts): string[] {
+  const shown = describe(step, facts);
+  const { kind, reason } = isKubeStep(step) ? judgeApi(step, facts) : judge(step, facts);
+  const [, line] = formatPlan({ steps: [shown], blocked: [] }, (_, text) => text).split('\n');
+  const traits = [
+    shown.requires && `--allow ${shown.requires}`,
+    new Approval({ steps: [] }).unapproved(tasksOf([[step]], facts).flat()) && 'must be planned',
+    needsMajorityLock(step, facts) && 'needs the lock of a majority',
+    isRoutine(shown) && 'routine',
+    choreOf(step) && 'leaves no trace',
+    shown.diff && `diff #${shortHash(shown.diff, 6)}`,
+  ];
+  return [
+    line.slice(4),
+    `  ${[reason ? `${kind}: ${reason}` : kind, ...traits.filter(Boolean)].join('; ')}`,
+    ...notesOn(step, facts).map((note) => `  ! ${note}`),
+    `  → ${changes(facts, predict(facts, step)).join(' ') || 'no change'}`,
+  ];
+}
+
+test('every kind of step has the verdict, wording and prediction on record', async () => {
+  const all = Object.entries(await situations());
+  const samples = all.map(([, facts]) => samplesFor(facts));
+  const record = Object.entries(samples[0]).flatMap(([action, steps]) => [
+    `## ${action}`,
+    ...steps.flatMap((_, n) => {
+      const [usual, ...others] = all.map(([, facts], i) => meaningOf(samples[i][action][n], facts));
+      // Of the other situations, only what differs is written down. Their predictions are told by a hash.
+      const differing = others.flatMap((lines, i) => {
+        const own = lines.slice(0, -1).filter((line) => !usual.includes(line));
+        return own.length > 0 ? [`  when ${all[i + 1][0]}:`, ...own.map((line) => `    ${line.trim()}`)] : [];
+      });
+      return [...usual, ...differing, `  otherwise → #${shortHash(others.flat().join(), 6)}`];
+    }),
+    '',
+  ]);
+  await expect(record.join('\n')).toMatchFileSnapshot('step-kinds.txt');
+});
