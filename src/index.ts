@@ -1,19 +1,19 @@
-import { carryOut, preview } from './apply/command.js';
-import type { ApplyOptions, ApplyResult, PlanOptions } from './apply/options.js';
-import { RealWorld } from './apply/real-world.js';
+import type { Plan } from './model/planned.js';
+import { carryOut, preview } from './operations/command.js';
+import type { ApplyOptions, ApplyResult, PlanOptions } from './operations/options.js';
+import { RealWorld } from './operations/real-world.js';
 import { converge } from './plan/converge.js';
-import type { Plan } from './plan/types.js';
 import { statusOf } from './report/status.js';
 import type { Status } from './report/types.js';
 import { loadSpec } from './spec/load.js';
 import type { Spec } from './spec/types.js';
 
-export type { Progress } from './apply/events.js';
-export { type ErrorKind, QuorateError } from './errors.js';
-export type { Allowance, BlockedStep, PlannedStep } from './plan/types.js';
+export type { Progress } from './model/events.js';
+export type { Allowance, BlockedStep, PlannedStep } from './model/planned.js';
 export type { KubernetesState, MemberState, NodeState, ProxyState } from './report/types.js';
 export { SpecError } from './spec/diagnostics.js';
 export type { Diagnostic } from './spec/types.js';
+export { type ErrorKind, QuorateError } from './util/errors.js';
 export type { ApplyOptions, ApplyResult, Plan, PlanOptions, Spec, Status };
 
 /** Reads and checks a file, touching no host. Throws a `SpecError` that lists every fault. */

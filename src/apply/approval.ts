@@ -1,8 +1,8 @@
-import type { Facts } from '../observe/facts.js';
-import { describe } from '../plan/describe.js';
-import { predict } from '../plan/predict.js';
-import type { Step } from '../plan/step.js';
-import type { Plan, PlannedStep } from '../plan/types.js';
+import type { Facts } from '../model/facts.js';
+import type { Plan, PlannedStep } from '../model/planned.js';
+import { describe } from '../steps/describe.js';
+import { predict } from '../steps/predict.js';
+import type { Step } from '../steps/step.js';
 
 /** A step with the facts that are predicted for just before it, and its words. */
 export interface Task {

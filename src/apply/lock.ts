@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { posix } from 'node:path';
-import { failure, refusal } from '../errors.js';
 import type { Host } from '../host/host.js';
 import type { HostPool } from '../host/pool.js';
 import { DEFINE_ALIVE } from '../host/processes.js';
-import { lines, type Script, sh } from '../host/shell.js';
-import type { Site } from '../observe/facts.js';
-import { SECOND, sleep } from '../time.js';
+import type { LockTarget } from '../model/facts.js';
+import { failure, refusal } from '../util/errors.js';
+import { lines, type Script, sh } from '../util/shell.js';
+import { SECOND, sleep } from '../util/time.js';
 
 const EXPIRY_SECONDS = 30;
 /** A holder gives up before others would take over. */
@@ -29,12 +29,12 @@ interface Rival {
  */
 export class Lock {
   private readonly token = `${Date.now()}-${randomBytes(4).toString('hex')}`;
-  private readonly held = new Map<string, { machine: Site; renewed: number }>();
+  private readonly held = new Map<string, { machine: LockTarget; renewed: number }>();
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly hosts: HostPool) {}
 
-  async acquire(machines: Site[]): Promise<void> {
+  async acquire(machines: LockTarget[]): Promise<void> {
     this.check();
     const gone = [...this.held.values()].filter(({ machine }) => !machines.some(({ id }) => id === machine.id));
     await Promise.all(gone.map(({ machine }) => this.leave(machine)));
@@ -65,7 +65,7 @@ export class Lock {
   }
 
   /** The machine as a host that runs nothing unless the claim there still counts. */
-  guarded(machine: Site): Host {
+  guarded(machine: LockTarget): Host {
     const host = this.hosts.get(machine.host);
     return {
       ...host,
@@ -89,28 +89,28 @@ export class Lock {
   }
 
   /** A machine drops out of sight when it has left the cluster, which is fine, or when it fails, which is not. */
-  private async leave(machine: Site): Promise<void> {
+  private async leave(machine: LockTarget): Promise<void> {
     this.held.delete(machine.id);
     await this.guarded(machine)
       .run(this.withdrawal(machine), { purpose: 'release the lock', timeoutMs: HEARTBEAT })
       .catch(() => Promise.reject(lost(machine)));
   }
 
-  private withdrawal(machine: Site): Script {
+  private withdrawal(machine: LockTarget): Script {
     const { run } = machine.layout;
     return sh`rm -f ${this.claimOn(machine)}; rmdir ${run} ${posix.dirname(run)} 2>/dev/null || :`;
   }
 
-  private claimOn({ layout }: Site): string {
+  private claimOn({ layout }: LockTarget): string {
     return `${layout.run}/lock-${this.token}`;
   }
 
-  private write(machine: Site, pid: Script): Script {
+  private write(machine: LockTarget, pid: Script): Script {
     const draft = sh`${machine.layout.run}/draft-$$`;
     return sh`printf '%s %s %s\n' ${pid} "$now" ${holder()} >${draft} && mv -f ${draft} ${this.claimOn(machine)}`;
   }
 
-  private async claim(machine: Site): Promise<Rival[]> {
+  private async claim(machine: LockTarget): Promise<Rival[]> {
     const { run } = machine.layout;
     const script = sh`${DEFINE_ALIVE}
 now=$(date +%s)
@@ -129,7 +129,7 @@ done`;
     }));
   }
 
-  private renewal(machine: Site, pid: Script): Script {
+  private renewal(machine: LockTarget, pid: Script): Script {
     return sh`(${DEFINE_ALIVE}
 now=$(date +%s)
 read -r pid beat holder <${this.claimOn(machine)} && alive "$pid" && [ $((now - beat)) -le ${SAFE_SECONDS} ] &&
@@ -165,7 +165,7 @@ function hasDied(rival: Rival): boolean {
   }
 }
 
-function lost({ host }: Site): Error {
+function lost({ host }: LockTarget): Error {
   return failure(
     'lock-lost',
     `this run lost its lock on ${host.name}, and has stopped`,

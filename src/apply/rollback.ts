@@ -1,6 +1,6 @@
-import { same } from '../data.js';
-import type { Facts } from '../observe/facts.js';
-import type { Step } from '../plan/step.js';
+import type { Facts } from '../model/facts.js';
+import type { Step } from '../steps/step.js';
+import { same } from '../util/data.js';
 
 const FATES: Partial<Record<Step['action'], string>> = {
   restart: 'is back on its last working settings',

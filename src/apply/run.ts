@@ -1,22 +1,31 @@
-import { groupBy } from '../data.js';
-import { failure, messageOf, QuorateError, refusal } from '../errors.js';
-import type { Facts } from '../observe/facts.js';
-import { hazardOf, headlineOf, isRoutine, type Leeway, makePlan, nextChange, unreachableSteps } from '../plan/plan.js';
-import { predict } from '../plan/predict.js';
-import type { Change, Goal, Step } from '../plan/step.js';
-import { supersededImage } from '../plan/superseded.js';
-import type { BlockedStep, Plan, PlannedStep } from '../plan/types.js';
-import { choreOf } from '../plan/upkeep.js';
-import { nodeById } from '../plan/view.js';
+import type { Progress } from '../model/events.js';
+import type { Facts } from '../model/facts.js';
+import type { BlockedStep, Plan, PlannedStep } from '../model/planned.js';
+import { nodeById } from '../model/queries.js';
+import { supersededImage } from '../model/unused-files.js';
+import type { Change, Goal } from '../plan/goal.js';
+import {
+  hazardOf,
+  headlineOf,
+  isRoutine,
+  makePlan,
+  nextChange,
+  type SafetyOptions,
+  unreachableSteps,
+} from '../plan/plan.js';
 import type { Spec } from '../spec/types.js';
-import { SECOND } from '../time.js';
+import { predict } from '../steps/predict.js';
+import type { Step } from '../steps/step.js';
+import { choreOf } from '../steps/weight.js';
+import { groupBy } from '../util/data.js';
+import { failure, messageOf, QuorateError, refusal } from '../util/errors.js';
+import { SECOND } from '../util/time.js';
 import { Approval, type Task, tasksOf } from './approval.js';
-import type { Progress } from './events.js';
 import { fateOf, riskyAmong, stillNeeded } from './rollback.js';
 import { failedTrial, withLinks } from './trial.js';
 import type { World } from './world.js';
 
-export interface Mandate extends Leeway {
+export interface ApprovedRun extends SafetyOptions {
   spec: Spec;
   goal: Goal;
   /** The plan that the operator agreed to, and the facts that it was made from. */
@@ -47,8 +56,8 @@ const MOST_REPEATS = 4;
 const MOST_CHANGES = 1000;
 
 /** Carries a plan out: looks, makes one change, and looks again, until the planners want nothing more. */
-export function run(world: World, mandate: Mandate): Promise<Outcome> {
-  return new Run(world, mandate).toEnd();
+export function run(world: World, approved: ApprovedRun): Promise<Outcome> {
+  return new Run(world, approved).toEnd();
 }
 
 class Run {
@@ -59,21 +68,21 @@ class Run {
 
   constructor(
     private readonly world: World,
-    private readonly mandate: Mandate,
+    private readonly approved: ApprovedRun,
   ) {
-    this.approval = new Approval(mandate.plan);
-    this.facts = mandate.facts;
+    this.approval = new Approval(approved.plan);
+    this.facts = approved.facts;
   }
 
   async toEnd(): Promise<Outcome> {
-    const { spec, goal, plan, expect } = this.mandate;
-    const installing = [...this.facts.nodes, ...this.facts.guests].filter(({ name }) =>
+    const { spec, goal, plan, expect } = this.approved;
+    const installing = [...this.facts.nodes, ...this.facts.clientsAndProxies].filter(({ name }) =>
       plan.steps.some(({ action, member }) => action === 'install' && member === name),
     );
     await this.world.fetch(installing, this.facts, (message) => this.emit({ type: 'note', message }));
     await this.world.lock(this.facts);
     await this.look();
-    if (expect !== undefined) checkDigest(makePlan(spec, this.facts, goal, this.mandate), expect);
+    if (expect !== undefined) checkDigest(makePlan(spec, this.facts, goal, this.approved), expect);
     try {
       const blocked = await this.converge();
       // A run whose plan had blocked steps has not done all that the file asks, whatever became of them.
@@ -86,12 +95,12 @@ class Run {
   }
 
   private async converge(): Promise<BlockedStep[]> {
-    const { spec, goal, signal } = this.mandate;
+    const { spec, goal, signal } = this.approved;
     const history: string[] = [];
     for (;;) {
       const change = await this.awaitSafeChange();
       if (!change) return unreachableSteps(this.facts, goal);
-      if (change.blockedBy) return makePlan(spec, this.facts, goal, this.mandate).blocked;
+      if (change.blockedBy) return makePlan(spec, this.facts, goal, this.approved).blocked;
       if (signal?.aborted) throw failure('interrupted', 'stopped at a safe point', 'Run the command again to finish.');
       const stages = tasksOf(change.stages, this.facts);
       checkProgress(history, stages.flat());
@@ -121,7 +130,7 @@ class Run {
       try {
         return this.decide();
       } catch (error) {
-        if (!(error instanceof QuorateError) || looks >= PATIENCE.looks || this.mandate.signal?.aborted) throw error;
+        if (!(error instanceof QuorateError) || looks >= PATIENCE.looks || this.approved.signal?.aborted) throw error;
       }
       await this.world.sleep(PATIENCE.everyMs);
       await this.look();
@@ -129,9 +138,9 @@ class Run {
   }
 
   private decide(): Change | undefined {
-    const { spec, goal, plan } = this.mandate;
+    const { spec, goal, plan } = this.approved;
     goal.check(spec, this.facts);
-    const change = nextChange(spec, this.facts, goal, this.mandate);
+    const change = nextChange(spec, this.facts, goal, this.approved);
     if (!change) return undefined;
     const tasks = tasksOf(change.stages, this.facts).flat();
     if (change.blockedBy) {
@@ -174,7 +183,7 @@ class Run {
       cause = withLinks(thrown, this.facts);
       const stages = stillNeeded(undo, this.facts);
       if (stages.flat().length === 0) return cause;
-      const hazard = hazardOf(riskyAmong(stages, this.facts), this.facts, this.mandate);
+      const hazard = hazardOf(riskyAmong(stages, this.facts), this.facts, this.approved);
       if (hazard) throw new Error(hazard);
       this.emit({ type: 'rolling-back', reason: cause.message });
       const failed = await this.perform(tasksOf(stages, this.facts));
@@ -213,7 +222,7 @@ class Run {
   }
 
   private emit(event: Progress): void {
-    this.mandate.onEvent?.(event);
+    this.approved.onEvent?.(event);
   }
 }
 
@@ -224,7 +233,7 @@ function isForeseeable({ step, facts }: Task): boolean {
 
 function laneOf({ step, facts }: Task): string {
   if ('machine' in step) return step.machine;
-  const own = [...facts.nodes, ...facts.guests].find((node) =>
+  const own = [...facts.nodes, ...facts.clientsAndProxies].find((node) =>
     'node' in step ? node.id === step.node : node.name === step.member && node.host === step.host,
   );
   return own?.machine ?? step.host;

@@ -1,8 +1,8 @@
-import { failure, QuorateError } from '../errors.js';
-import type { Facts } from '../observe/facts.js';
-import { describeLink } from '../observe/link-facts.js';
-import { OPEN_THE_PORT } from '../plan/links.js';
-import type { Change } from '../plan/step.js';
+import type { Facts } from '../model/facts.js';
+import { describeLink } from '../model/links.js';
+import { OPEN_THE_PORT } from '../plan/checks/links.js';
+import type { Change } from '../plan/goal.js';
+import { failure, QuorateError } from '../util/errors.js';
 
 /** Why a member that a change has waited for, and that answers reads, fails its peers or its clients. */
 export function failedTrial({ stages }: Change, facts: Facts): QuorateError | undefined {

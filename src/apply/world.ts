@@ -1,5 +1,5 @@
-import type { Facts, Node } from '../observe/facts.js';
-import type { Step } from '../plan/step.js';
+import type { Facts, MemberInstance } from '../model/facts.js';
+import type { Step } from '../steps/step.js';
 
 export type Note = (message: string) => void;
 
@@ -11,7 +11,7 @@ export interface World {
   /** The same for Kubernetes. `addons` also reads the manifests that the file names. */
   includeKubernetes?(facts: Facts, options?: { addons: boolean }): Promise<Facts>;
   /** Downloads what these nodes are to get, so that a bad download stops the run before it changes anything. */
-  fetch(nodes: Node[], facts: Facts, note: Note): Promise<void>;
+  fetch(nodes: MemberInstance[], facts: Facts, note: Note): Promise<void>;
   /** Takes the lock on every machine that does not have it yet. Throws if another run holds it, or this one lost it. */
   lock(facts: Facts): Promise<void>;
   /** `facts` are as predicted for the moment just before the step. */

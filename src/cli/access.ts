@@ -1,16 +1,16 @@
-import type { RealWorld } from '../apply/real-world.js';
-import { failure, refusal } from '../errors.js';
-import type { Facts, Node } from '../observe/facts.js';
-import { checkAuthority, clientSigner } from '../plan/authority.js';
-import { checkCreated } from '../plan/ownership.js';
-import { absentMembers, votingNodes } from '../plan/view.js';
+import type { Facts, MemberInstance } from '../model/facts.js';
+import { absentMembers, votingNodes } from '../model/queries.js';
+import type { RealWorld } from '../operations/real-world.js';
+import { checkCreated } from '../plan/checks/ownership.js';
+import { checkAuthority, clientSigner } from '../plan/tls/authority.js';
 import type { Spec } from '../spec/types.js';
-import { DAY, dateOf } from '../time.js';
+import { failure, refusal } from '../util/errors.js';
+import { DAY, dateOf } from '../util/time.js';
 import { absenceError } from './failure.js';
 import { warn } from './output.js';
 
 /** The facts, and a member whose settings say how the cluster is called. */
-export async function findCluster(spec: Spec, world: RealWorld): Promise<[Facts, Node]> {
+export async function findCluster(spec: Spec, world: RealWorld): Promise<[Facts, MemberInstance]> {
   const facts = await world.observe();
   checkCreated(spec, facts);
   const members = votingNodes(facts).filter(({ settings }) => settings);

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { KeyPair } from '../pki/certificate.js';
+import type { KeyPair } from '../model/certificate.js';
 import type { Keyring } from '../pki/keyring.js';
 import type { KeyPairPaths } from '../spec/types.js';
 import { saveFile, writeError } from './files.js';

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
-import { refusal } from '../errors.js';
-import { MINUTE } from '../time.js';
+import { refusal } from '../util/errors.js';
+import { MINUTE } from '../util/time.js';
 
 const THINKING_TIME = 30 * MINUTE;
 

@@ -1,4 +1,4 @@
-import { DAY } from '../time.js';
+import { DAY } from '../util/time.js';
 import type { Cell } from './table.js';
 
 export function expiryCell(time: string | null, { dated = true } = {}): Cell {

@@ -1,7 +1,7 @@
-import { type ErrorKind, failure, messageOf, QuorateError } from '../errors.js';
-import type { Absent } from '../observe/facts.js';
+import type { UnreachableMember } from '../model/facts.js';
 import { SpecError } from '../spec/diagnostics.js';
 import type { Diagnostic } from '../spec/types.js';
+import { type ErrorKind, failure, messageOf, QuorateError } from '../util/errors.js';
 import { fitted, painterFor, printable, printJson, say } from './output.js';
 
 export const EXIT_CODES: Record<ErrorKind | 'changes', number> = { failed: 1, invalid: 2, refused: 3, changes: 4 };
@@ -17,7 +17,11 @@ export function reportFailure(thrown: unknown, json: boolean, result: object = {
   return EXIT_CODES[kind];
 }
 
-export function absenceError({ code, message, hint }: Pick<Absent, 'code' | 'message' | 'hint'>): QuorateError {
+export function absenceError({
+  code,
+  message,
+  hint,
+}: Pick<UnreachableMember, 'code' | 'message' | 'hint'>): QuorateError {
   return failure(code, message, hint);
 }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { failure, messageOf, type QuorateError } from '../errors.js';
+import { failure, messageOf, type QuorateError } from '../util/errors.js';
 
 /** By rename, since a client may be reading the file that this replaces. */
 export async function saveFile(folder: string, name: string, content: string): Promise<string> {

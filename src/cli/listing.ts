@@ -1,4 +1,4 @@
-import type { Absent } from '../observe/facts.js';
+import type { UnreachableMember } from '../model/facts.js';
 import { absenceError, reportFailure } from './failure.js';
 import type { Globals } from './globals.js';
 import { painterFor, print, printJson } from './output.js';
@@ -9,7 +9,7 @@ interface Listing {
   head: string[];
   rows: Cell[][];
   /** The members that could not be asked. */
-  absent: readonly Absent[];
+  absent: readonly UnreachableMember[];
 }
 
 /** Shows what was found, and fails if there may be more. `name` is also the JSON field. */

@@ -1,6 +1,6 @@
-import { invalid } from '../errors.js';
-import { canonicalAddress } from '../spec/address.js';
 import { isHostName, isUserName } from '../spec/names.js';
+import { canonicalAddress } from '../util/address.js';
+import { invalid } from '../util/errors.js';
 
 /** `HOST` or `USER@HOST`, as typed on the command line. */
 export function parseLogin(login: string): { user?: string; host: string } {

@@ -1,5 +1,5 @@
-import { formatBytes } from '../report/units.js';
-import { SECOND } from '../time.js';
+import { SECOND } from '../util/time.js';
+import { formatBytes } from '../util/units.js';
 import { say } from './output.js';
 
 /** One line that is redrawn on a terminal, and a line every few seconds in a pipe. */

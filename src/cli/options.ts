@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
-import { ALLOWANCES, type Allowance } from '../plan/types.js';
+import { ALLOWANCES, type Allowance } from '../model/planned.js';
 
 export function allowOption(): Option<'--allow <what>', undefined, undefined, Allowance[]> {
   const option = new Option('--allow <what>', 'permit a grave step; may be repeated').argParser(

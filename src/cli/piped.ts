@@ -1,4 +1,4 @@
-import { invalid } from '../errors.js';
+import { invalid } from '../util/errors.js';
 import type { Globals } from './globals.js';
 
 /** Whether a file's name is `-`, for standard output. What goes there is not for a screen. */

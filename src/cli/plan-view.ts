@@ -1,5 +1,5 @@
-import { counted, groupBy } from '../data.js';
-import type { BlockedStep, Plan, PlannedStep } from '../plan/types.js';
+import type { BlockedStep, Plan, PlannedStep } from '../model/planned.js';
+import { counted, groupBy } from '../util/data.js';
 import { type Paint, printable, type Style } from './output.js';
 
 const ADDS = ['prepare', 'install', 'add-member', 'snapshot', 'join-node'];

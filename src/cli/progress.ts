@@ -1,6 +1,6 @@
-import type { Progress } from '../apply/events.js';
+import type { Progress } from '../model/events.js';
+import type { PlannedStep } from '../model/planned.js';
 import { isRoutine } from '../plan/plan.js';
-import type { PlannedStep } from '../plan/types.js';
 import { fitted, painterFor, printable, say } from './output.js';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';

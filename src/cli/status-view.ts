@@ -1,6 +1,6 @@
 import { NOT_YET_A_MEMBER } from '../report/status.js';
 import type { MemberState, NodeState, ProxyState, Status } from '../report/types.js';
-import { formatBytes, formatSpan } from '../report/units.js';
+import { formatBytes, formatSpan } from '../util/units.js';
 import { expiryCell } from './expiry.js';
 import { fitted, type Paint, printable, type Screen, widthOf } from './output.js';
 import { type Cell, table } from './table.js';

@@ -1,7 +1,7 @@
 import type { Remark } from '../import/model.js';
 import { located } from '../import/remarks.js';
 import type { Translation } from '../import/translate/translate.js';
-import { advertisedUrl } from '../spec/address.js';
+import { advertisedUrl } from '../spec/types.js';
 import { print, printJson, warn } from './output.js';
 
 /** The file goes to standard output, and what was not carried over to standard error. */

@@ -1,5 +1,5 @@
 import type { Command, CommanderError, CommandUnknownOpts } from '@commander-js/extra-typings';
-import { invalid } from '../errors.js';
+import { invalid } from '../util/errors.js';
 
 /** A subcommand of `parent`. It cannot be declared without an example. */
 export function command(

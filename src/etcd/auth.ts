@@ -1,6 +1,6 @@
+import { ACCESS, bytesOf, latin1Of, type Permission } from '../model/permissions.js';
 import type { EtcdClient } from './client.js';
 import { GrpcError } from './grpc.js';
-import { ACCESS, bytesOf, latin1Of, type Permission } from './permissions.js';
 import { encode } from './wire.js';
 
 export const DENIAL = /permission denied|user name is empty|user name not found/;

@@ -1,36 +1,8 @@
+import type { MemberStatus, MembershipEntry } from '../model/member.js';
 import { DENIAL } from './auth.js';
 import { dial, type Endpoint } from './dial.js';
 import { GrpcChannel, GrpcError } from './grpc.js';
 import { encode, type Fields, type Message } from './wire.js';
-
-/** An entry in etcd's own list of members. */
-export interface Entry {
-  id: string;
-  /** Empty for a member that was added and has never started. */
-  name: string;
-  peerUrls: string[];
-  /** Whether it has ever served. */
-  started: boolean;
-  learner: boolean;
-}
-
-export interface MemberStatus {
-  clusterId: string;
-  id: string;
-  version: string;
-  /** Absent while there is none. */
-  leader?: string;
-  learner: boolean;
-  dbSize: number;
-  /** What would be left of it after defragmenting. etcd 3.3 does not say. */
-  dbSizeInUse?: number;
-  revision: number;
-  raftIndex: number;
-  alarms: string[];
-  /** From 3.6: the version that the data is laid out for, and where a downgrade under way is headed. */
-  storageVersion?: string;
-  downgradeTo?: string;
-}
 
 /** Two hashes can be compared only if they span the same revisions. */
 export interface Hash {
@@ -123,7 +95,7 @@ export class EtcdClient {
     await this.call('Maintenance/Alarm', { 1: DEACTIVATE, 2: BigInt(`0x${member}`), 3: ALARM_KINDS.indexOf(kind) });
   }
 
-  async members(): Promise<Entry[]> {
+  async members(): Promise<MembershipEntry[]> {
     return (await this.call('Cluster/MemberList')).messages(2).map((member) => ({
       id: member.id(1),
       name: member.text(2),

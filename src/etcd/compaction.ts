@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.js';
+import { messageOf } from '../util/errors.js';
 import type { EtcdClient } from './client.js';
 
 /** At most this share of the history is dropped beyond what was needed. */

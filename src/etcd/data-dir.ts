@@ -1,15 +1,8 @@
 import { posix } from 'node:path';
 import type { HostReader } from '../host/host.js';
-import { lines, type Script, sh } from '../host/shell.js';
+import type { DataIdentity, DataState } from '../model/member.js';
+import { lines, type Script, sh } from '../util/shell.js';
 import { Fields } from './wire.js';
-
-export interface DataIdentity {
-  clusterId: string;
-  memberId: string;
-}
-
-/** `litter` is anything else that is in the way: files, but no log that etcd could start from. */
-export type DataState = 'none' | 'litter' | DataIdentity;
 
 interface Stored {
   dataDir: string;

@@ -10,10 +10,10 @@ import {
   type SecureContext,
 } from 'node:tls';
 import type { Host } from '../host/host.js';
-import { isIpAddress } from '../spec/address.js';
-import { SECOND, within } from '../time.js';
+import { localAddressOf, type Side } from '../model/settings.js';
+import { isIpAddress } from '../util/address.js';
+import { SECOND, within } from '../util/time.js';
 import { metricsListeners, parseMetrics, type Sample } from './metrics.js';
-import { localAddressOf, type Side } from './settings.js';
 
 /** One member's client port, as reached from its own host. */
 export interface Endpoint {

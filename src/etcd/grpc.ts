@@ -1,7 +1,7 @@
 import { type ClientHttp2Session, connect, type IncomingHttpHeaders } from 'node:http2';
 import type { Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../util/errors.js';
 import { encode, Fields, type Message } from './wire.js';
 
 /** etcd answered, and said no. */

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { within } from '../time.js';
+import { within } from '../util/time.js';
 import { dial, type Endpoint } from './dial.js';
 import { inParallel, type KeyStore, type Write } from './keys.js';
 

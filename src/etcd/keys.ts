@@ -1,5 +1,5 @@
+import { batchesOf, type Limits, weightOf } from '../catalog/store-limits.js';
 import type { EtcdClient } from './client.js';
-import { batchesOf, type Limits, weightOf } from './store-limits.js';
 import { encode, type Fields, type Message } from './wire.js';
 
 /** A key as a store has it. A missing one has the revision 0. */

@@ -2,11 +2,11 @@ import type { Socket } from 'node:net';
 import { connect } from 'node:tls';
 import type { Connection } from '../host/connect.js';
 import { readerOf } from '../host/reader.js';
-import { sh } from '../host/shell.js';
-import type { KeyPair } from '../pki/certificate.js';
-import { SECOND, within } from '../time.js';
+import type { KeyPair } from '../model/certificate.js';
+import type { Side } from '../model/settings.js';
+import { sh } from '../util/shell.js';
+import { SECOND, within } from '../util/time.js';
 import { contextOf } from './dial.js';
-import type { Side } from './settings.js';
 
 /** `closed` is a refused connection, `silent` one that is never answered, and `rejected` a failed TLS handshake. */
 export type Answer = 'open' | 'closed' | 'silent' | 'rejected';

@@ -1,4 +1,4 @@
-import { canonicalAddress } from '../spec/address.js';
+import { canonicalAddress } from '../util/address.js';
 
 /** Where a member serves `/metrics` besides, or in place of, its client port. */
 export interface MetricsListener {

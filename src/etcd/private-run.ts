@@ -1,6 +1,6 @@
-import { type Script, sh } from '../host/shell.js';
-import { archEnvironment } from './service.js';
-import { type Settings, urlOf } from './settings.js';
+import { type Settings, urlOf } from '../model/settings.js';
+import { archEnvironment } from '../render/service.js';
+import { type Script, sh } from '../util/shell.js';
 
 /** The options without which etcd may refuse data that the member would take. */
 const KEPT_OPTIONS = ['wal-dir', 'quota-backend-bytes', 'next-cluster-version-compatible'];

@@ -1,12 +1,7 @@
+import type { Account } from '../model/host.js';
+import { type Script, sh } from '../util/shell.js';
 import { createDarwinAccount, HAS_DIRECTORY_SERVICES, printDarwinGroupId } from './darwin-accounts.js';
 import type { HostReader } from './host.js';
-import { type Script, sh } from './shell.js';
-
-export interface Account {
-  user: string;
-  /** Absent: the user's own. */
-  group?: string;
-}
 
 /** A word for chgrp or chown. */
 export function groupOf({ user, group }: Account): Script {

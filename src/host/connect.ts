@@ -1,12 +1,12 @@
 import type { Socket } from 'node:net';
-import { failure, invalid, type QuorateError } from '../errors.js';
 import type { HostSpec } from '../spec/types.js';
-import { MINUTE, SECOND, within } from '../time.js';
+import { failure, invalid, type QuorateError } from '../util/errors.js';
+import type { Script } from '../util/shell.js';
+import { MINUTE, SECOND, within } from '../util/time.js';
 import { diagnose } from './diagnose.js';
 import type { Host, RunOptions } from './host.js';
 import { Link } from './link.js';
 import { type Elevation, type Reply, SessionEnded } from './session.js';
-import type { Script } from './shell.js';
 import { sshTransport } from './ssh.js';
 import { localTransport, type Transport, type Usage } from './transport.js';
 

@@ -1,5 +1,5 @@
 // macOS keeps accounts in Directory Services, and has neither getent nor useradd.
-import { type Script, sh } from './shell.js';
+import { type Script, sh } from '../util/shell.js';
 
 /** A condition. */
 export const HAS_DIRECTORY_SERVICES: Script = sh`command -v dscl >/dev/null`;

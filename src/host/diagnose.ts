@@ -1,5 +1,5 @@
-import { failure, type QuorateError } from '../errors.js';
 import type { HostSpec } from '../spec/types.js';
+import { failure, type QuorateError } from '../util/errors.js';
 
 interface Cause {
   evidence: RegExp;

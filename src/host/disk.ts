@@ -1,18 +1,6 @@
+import { type Disk, liesIn } from '../model/host.js';
+import { type Script, sh } from '../util/shell.js';
 import type { HostReader } from './host.js';
-import { type Script, sh } from './shell.js';
-
-/** Where a folder really is, or would be once it is made. */
-export interface Disk {
-  /** With every link followed. */
-  realPath: string;
-  /** Equal for two paths on one host exactly if they lead to the same folder, through links or mounts. */
-  folderId: string;
-  mount: string;
-  freeBytes: number;
-  inMemory: boolean;
-  /** A mount point on the way to the folder that has nothing mounted on it. */
-  missingMount?: string;
-}
 
 const MOUNT_POINTS = sh`sed -nE 's/^[[:space:]]*[^#[:space:]]+[[:space:]]+(\/[^[:space:]]*).*/\1/p' /etc/fstab
 sed -n 's/^Where=//p' /etc/systemd/system/*.mount`;
@@ -57,9 +45,4 @@ export function parseDisk(output: string, expectedMounts: string[]): Disk | unde
 /** fstab writes a space as \040. */
 function unescaped(point: string): string {
   return point.replace(/\\(\d{3})/g, (_, octal) => String.fromCharCode(Number.parseInt(octal, 8))).replace(/\/+$/, '');
-}
-
-/** Whether `path` is `folder` or is within it. */
-export function liesIn(path: string, folder: string): boolean {
-  return `${path}/`.startsWith(`${folder}/`);
 }

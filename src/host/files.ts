@@ -1,17 +1,8 @@
 import { posix } from 'node:path';
-import { type Account, groupOf } from './accounts.js';
+import type { HostFile } from '../model/host.js';
+import { lines, type Script, sh } from '../util/shell.js';
+import { groupOf } from './accounts.js';
 import type { HostReader } from './host.js';
-import { lines, type Script, sh } from './shell.js';
-
-/** A text file that Quorate owns on a host. */
-export interface HostFile {
-  path: string;
-  content: string;
-  /** Octal, as for chmod. */
-  mode: string;
-  /** The account whose group the file belongs to. Its owner is always the one who writes it. */
-  sharedWith?: Account;
-}
 
 /**
  * Replaces the file in one step, so that neither a reader nor a power cut meets half of it. The content passes through

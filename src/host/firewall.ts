@@ -1,5 +1,5 @@
+import { sh } from '../util/shell.js';
 import type { HostReader } from './host.js';
-import { sh } from './shell.js';
 
 /** The name of what filters the host's traffic, if anything is seen to. A front end is named before its back end. */
 export async function readFirewall(host: HostReader): Promise<string | undefined> {

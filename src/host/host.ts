@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
+import type { Script } from '../util/shell.js';
 import type { Input } from './input.js';
-import type { Script } from './shell.js';
 
 /** What observing needs of a host. Nothing here changes it. */
 export interface HostReader {

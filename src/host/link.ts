@@ -1,7 +1,7 @@
-import { MINUTE, SECOND, within } from '../time.js';
+import type { Script } from '../util/shell.js';
+import { MINUTE, SECOND, within } from '../util/time.js';
 import type { Input } from './input.js';
 import { type Elevation, type Reply, Session, SessionEnded } from './session.js';
-import type { Script } from './shell.js';
 import type { Transport } from './transport.js';
 
 /** sshd allows ten sessions on a connection unless told otherwise. */

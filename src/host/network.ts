@@ -1,12 +1,8 @@
-import { union } from '../data.js';
-import { canonicalAddress, isIpAddress } from '../spec/address.js';
+import type { Listener } from '../model/host.js';
+import { canonicalAddress, isIpAddress } from '../util/address.js';
+import { union } from '../util/data.js';
+import { type Script, sh } from '../util/shell.js';
 import type { HostReader } from './host.js';
-import { type Script, sh } from './shell.js';
-
-export interface Listener {
-  address: string;
-  port: number;
-}
 
 export async function readListeners(host: HostReader): Promise<Listener[]> {
   // /proc lists every connection as well, which takes long on a busy host.

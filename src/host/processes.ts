@@ -1,4 +1,4 @@
-import { type Script, sh } from './shell.js';
+import { type Script, sh } from '../util/shell.js';
 
 /** Defines `alive PID`. A zombie still takes signals, and in a container nothing may ever reap it. */
 export const DEFINE_ALIVE: Script = sh`alive() {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { MINUTE } from '../time.js';
+import { lines, type Script, sh } from '../util/shell.js';
+import { MINUTE } from '../util/time.js';
 import type { Host, HostReader } from './host.js';
-import { lines, type Script, sh } from './shell.js';
 
 interface Question {
   script: Script;

@@ -1,4 +1,4 @@
-import { lines, type Script, sh } from './shell.js';
+import { lines, type Script, sh } from '../util/shell.js';
 
 /**
  * Where SELinux is enabled, gives these files and folders the labels that its policy has for their places, and the

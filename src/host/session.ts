@@ -1,10 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { failure } from '../errors.js';
-import { within } from '../time.js';
+import { failure } from '../util/errors.js';
+import { quote, type Script } from '../util/shell.js';
+import { within } from '../util/time.js';
 import type { RunOptions } from './host.js';
 import { exactly, type Input } from './input.js';
-import { quote, type Script } from './shell.js';
 
 /** All that a login shell ever sees, so it may be fish or csh. `read` takes one line and leaves the rest unread. */
 export const BOOTSTRAP = 'IFS= read -r s; eval "$s"';

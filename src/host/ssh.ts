@@ -3,8 +3,8 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { hostPort } from '../spec/address.js';
 import type { HostSpec } from '../spec/types.js';
+import { hostPort } from '../util/address.js';
 import { BOOTSTRAP } from './session.js';
 import { openSocket, spawnDetached, type Transport, type Usage } from './transport.js';
 

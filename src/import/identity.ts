@@ -1,5 +1,5 @@
 import { dirname, resolve, sep } from 'node:path';
-import { itemsOf } from '../etcd/options-values.js';
+import { itemsOf } from '../catalog/options/values.js';
 import type { Instance } from './model.js';
 
 /** What tells one process from another. A layer with neither a name nor an address is shared. */
@@ -12,7 +12,7 @@ export interface Identity {
   /** The names in the initial cluster that it states. */
   peers: string[];
   /** It is a proxy or a client. */
-  guest?: boolean;
+  clientOrProxy?: boolean;
 }
 
 /**
@@ -57,7 +57,7 @@ export function identityIn(
     };
   // Proxies often keep one name and one unused peer URL between them, and never are the member beside them.
   const address = `${role ?? 'v2'} ${host ?? machine ?? value('advertise-client-urls') ?? file}`;
-  return { file, peers, name: address, address, guest: true };
+  return { file, peers, name: address, address, clientOrProxy: true };
 }
 
 export function isShared({ name, address }: Identity): boolean {
@@ -72,7 +72,7 @@ function isSame(a: Identity, b: Identity): boolean {
 
 /** A later layer may be the first to name a process or to give its address, or may rename one that has its URLs. */
 function mayBeSame(later: Identity, earlier: Identity, listed: Set<string>): boolean {
-  if (later.file === earlier.file || later.guest || earlier.guest) return false;
+  if (later.file === earlier.file || later.clientOrProxy || earlier.clientOrProxy) return false;
   if (later.address !== undefined && earlier.address !== undefined && later.address !== earlier.address) return false;
   if (later.name === undefined || earlier.name === undefined) return true;
   if (listed.has(later.name) && listed.has(earlier.name)) return false;

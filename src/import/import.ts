@@ -1,8 +1,8 @@
-import { etcdFiles } from './etcd/format.js';
 import type { Format } from './format.js';
 import type { InputFile } from './input.js';
 import { mergeFindings } from './merge.js';
 import type { Remark } from './model.js';
+import { etcdFiles } from './native/format.js';
 import type { Outside } from './outside.js';
 import { puppet } from './puppet/format.js';
 import { error, stopAtErrors, warning } from './remarks.js';

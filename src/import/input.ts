@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { messageOf } from '../errors.js';
 import { encodingOf } from '../spec/read.js';
+import { messageOf } from '../util/errors.js';
 import { IMPORT_LIMITS } from './limits.js';
 import type { Place } from './model.js';
 import { fatal } from './remarks.js';

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
-import { quote } from '../host/shell.js';
 import { SourceText, type SpecError } from '../spec/diagnostics.js';
+import { quote } from '../util/shell.js';
 import { formatOf } from './import.js';
 import { readInput } from './input.js';
 

@@ -1,5 +1,5 @@
-import { invalid } from '../errors.js';
-import { quoted } from '../spec/words.js';
+import { invalid } from '../util/errors.js';
+import { quoted } from '../util/words.js';
 import type { Place, Remark } from './model.js';
 import { error, ImportError } from './remarks.js';
 

@@ -1,5 +1,5 @@
-import { listed } from '../data.js';
-import { QuorateError } from '../errors.js';
+import { listed } from '../util/data.js';
+import { QuorateError } from '../util/errors.js';
 import { IMPORT_LIMITS } from './limits.js';
 import type { Place, Remark } from './model.js';
 

@@ -1,7 +1,7 @@
-import { itemsOf } from '../etcd/options-values.js';
-import { canonicalAddress, isLoopback, isWildcard, type Url } from '../spec/address.js';
+import { itemsOf } from '../catalog/options/values.js';
 import { isHostName } from '../spec/names.js';
-import { quoted } from '../spec/words.js';
+import { canonicalAddress, isLoopback, isWildcard, type Url } from '../util/address.js';
+import { quoted } from '../util/words.js';
 import type { Remark, Setting } from './model.js';
 import { error, warning } from './remarks.js';
 

@@ -1,5 +1,5 @@
-import { atLeast, compareVersions } from '../etcd/version.js';
-import { quoted } from '../spec/words.js';
+import { atLeast, compareVersions } from '../catalog/version.js';
+import { quoted } from '../util/words.js';
 import { type Data, type DataMap, type Findings, isDataMap, type Remark, type Setting } from './model.js';
 import { hasStandIn, type Outside } from './outside.js';
 import { error, warning } from './remarks.js';

@@ -1,22 +1,22 @@
-import { groupBy, listed } from '../data.js';
-import { messageOf } from '../errors.js';
 import { EtcdClient, type Hash } from '../etcd/client.js';
 import type { Endpoint } from '../etcd/dial.js';
-import { MINUTE, sleep } from '../time.js';
-import type { Agreement, Node } from './facts.js';
+import type { Agreement, MemberInstance } from '../model/facts.js';
+import { groupBy } from '../util/data.js';
+import { messageOf } from '../util/errors.js';
+import { MINUTE, sleep } from '../util/time.js';
 
 /** Hashing reads the whole database. */
 export const HASH_TIMEOUT = 2 * MINUTE;
 /** Members apply a compaction at slightly different times, and differ for that long. */
 const SECOND_THOUGHTS = { tries: 3, everyMs: 300 };
 
-type Ask = <T>(node: Node, work: (client: EtcdClient) => Promise<T>) => Promise<T>;
+type Ask = <T>(node: MemberInstance, work: (client: EtcdClient) => Promise<T>) => Promise<T>;
 
 /** Compares the data of the voters that answer. `voters` counts all that the cluster has. */
 export async function compareData(
-  nodes: Node[],
+  nodes: MemberInstance[],
   voters: number,
-  endpointOf: (node: Node) => Promise<Endpoint>,
+  endpointOf: (node: MemberInstance) => Promise<Endpoint>,
 ): Promise<Agreement> {
   const ask: Ask = async (node, work) => EtcdClient.use(await endpointOf(node), HASH_TIMEOUT, work);
   const healthy = nodes.filter((node) => node.healthy);
@@ -32,13 +32,8 @@ export async function compareData(
   }
 }
 
-/** Completes a sentence that refuses, or warns. */
-export function dissentOf({ differing, majority }: Agreement): string {
-  return `the data of ${listed(differing)} differs${majority ? " from the majority's" : ', and no majority agrees'}`;
-}
-
 /** The members' names, grouped by what they hold. One that cannot tell, as etcd 3.2 cannot, is left out. */
-async function campsOf(nodes: Node[], ask: Ask): Promise<string[][]> {
+async function campsOf(nodes: MemberInstance[], ask: Ask): Promise<string[][]> {
   const onEach = async <T>(work: (client: EtcdClient) => Promise<T>): Promise<Map<string, T>> => {
     const answers = await Promise.allSettled(nodes.map(async (node) => [node.name, await ask(node, work)] as const));
     return new Map(answers.flatMap((answer) => (answer.status === 'fulfilled' ? [answer.value] : [])));

@@ -1,15 +1,16 @@
 // A member's ID lives in one place. These pure functions find that place among the folders that have the ID.
-import { groupBy } from '../data.js';
-import { definitionOf } from '../etcd/service.js';
-import { identityOf, newestRoster } from './cluster.js';
-import type { Absent, Machine, Move, Node, Outdated } from './facts.js';
+
+import { identityOf, newestRoster } from '../model/cluster.js';
+import type { Machine, MemberInstance, Move, Outdated, UnreachableMember } from '../model/facts.js';
+import { definitionOf } from '../render/service.js';
+import { groupBy } from '../util/data.js';
 
 /**
  * Gives one node for each member on a machine: the one whose service runs it. Where the file names another folder for
  * that member, the node takes over the file's wishes and has a `move`.
  */
-export function settleFolders(nodes: Node[], machines: Machine[]): Node[] {
-  const settled = new Map<Node, Node[]>();
+export function settleFolders(nodes: MemberInstance[], machines: Machine[]): MemberInstance[] {
+  const settled = new Map<MemberInstance, MemberInstance[]>();
   for (const folders of groupBy(
     nodes,
     (node) => `${node.machine} ${memberOf(node, nodes, machines) ?? node.id}`,
@@ -27,7 +28,7 @@ export function settleFolders(nodes: Node[], machines: Machine[]): Node[] {
 }
 
 /** The ID that a folder has or had. An empty one stands for the member that can only get there by moving. */
-function memberOf(node: Node, nodes: Node[], machines: Machine[]): string | undefined {
+function memberOf(node: MemberInstance, nodes: MemberInstance[], machines: Machine[]): string | undefined {
   const own = idOf(node);
   if (own !== undefined || !node.declared || node.data !== 'none' || node.record?.restoring) return own;
   const voters = newestRoster(machines)?.entries ?? [];
@@ -42,11 +43,11 @@ function memberOf(node: Node, nodes: Node[], machines: Machine[]): string | unde
   return mover && idOf(mover);
 }
 
-function idOf(node: Node): string | undefined {
+function idOf(node: MemberInstance): string | undefined {
   return identityOf(node)?.memberId ?? node.record?.memberId;
 }
 
-function runnerOf(folders: Node[]): Node | undefined {
+function runnerOf(folders: MemberInstance[]): MemberInstance | undefined {
   const recorded = folders.filter(({ record, settings }) => record?.current && settings);
   return (
     recorded.find(({ process }) => process) ??
@@ -56,7 +57,7 @@ function runnerOf(folders: Node[]): Node | undefined {
   );
 }
 
-function memberFrom(runner: Node, place: Node, folders: Node[]): Node {
+function memberFrom(runner: MemberInstance, place: MemberInstance, folders: MemberInstance[]): MemberInstance {
   const current = holderOf(runner, folders);
   const outdated = whyOutdated(runner, place, folders, current);
   if (place === runner) return { ...runner, outdated };
@@ -73,14 +74,19 @@ function memberFrom(runner: Node, place: Node, folders: Node[]): Node {
 }
 
 /** The folder that etcd has open, or else one whose log has all that the others' have. */
-function holderOf(runner: Node, folders: Node[]): Node | undefined {
+function holderOf(runner: MemberInstance, folders: MemberInstance[]): MemberInstance | undefined {
   const copies = [runner, ...folders].filter(identityOf);
   const open = copies.find(({ dataInUse }) => dataInUse);
   if (open || (runner.process && runner.dataInUse === undefined && identityOf(runner))) return open ?? runner;
   return copies.find(({ furtherLogs = [] }) => furtherLogs.length === 0);
 }
 
-function whyOutdated(runner: Node, place: Node, folders: Node[], current: Node | undefined): Outdated | undefined {
+function whyOutdated(
+  runner: MemberInstance,
+  place: MemberInstance,
+  folders: MemberInstance[],
+  current: MemberInstance | undefined,
+): Outdated | undefined {
   if (!current) return { cause: 'diverged', other: folders.find((folder) => folder !== runner)?.dataDir };
   if (runner.process && current.dataInUse === false) return { cause: 'not-in-use' };
   if (current !== runner && current !== place) return { cause: 'newer', other: current.dataDir };
@@ -89,7 +95,7 @@ function whyOutdated(runner: Node, place: Node, folders: Node[], current: Node |
 }
 
 /** The data directory in a service's definition, if somebody has changed it. */
-function dataDirByHand({ settings, edited }: Node): string | undefined {
+function dataDirByHand({ settings, edited }: MemberInstance): string | undefined {
   const named = (definition = ''): string | undefined => /--data-dir[= ]([^\s"'<]+)/.exec(definition)?.[1];
   if (!settings || Object.keys(edited).length === 0) return undefined;
   const changed = definitionOf(settings).find(
@@ -98,22 +104,26 @@ function dataDirByHand({ settings, edited }: Node): string | undefined {
   return changed && named(edited[changed.path]);
 }
 
-function contentsOf(place: Node, runner: Node, current: Node | undefined): Move['holds'] {
+function contentsOf(place: MemberInstance, runner: MemberInstance, current: MemberInstance | undefined): Move['holds'] {
   if (place.disk && place.disk.folderId === runner.disk?.folderId) return 'the same folder';
   return current === place ? 'current data' : 'no newer data';
 }
 
 /** Marks the data that has the ID of a member which is somewhere else, as after cloning a host's disk. */
-export function markClones(nodes: Node[], machines: Machine[], absent: Absent[]): Node[] {
+export function markClones(
+  nodes: MemberInstance[],
+  machines: Machine[],
+  absent: UnreachableMember[],
+): MemberInstance[] {
   const listings = newestRoster(machines)?.hosts ?? [];
-  const signs = (node: Node): boolean[] => [
+  const signs = (node: MemberInstance): boolean[] => [
     node.healthy,
     machines.some(({ id, addresses }) => id === node.machine && addresses?.includes(node.settings?.peer.address ?? '')),
     listings.some(({ host, memberId }) => host === node.host && memberId === idOf(node)),
     node.process !== undefined,
     node.settings !== undefined,
   ];
-  const likelihood = (node: Node): number => signs(node).reduce((sum, sign) => 2 * sum + Number(sign), 0);
+  const likelihood = (node: MemberInstance): number => signs(node).reduce((sum, sign) => 2 * sum + Number(sign), 0);
   const ranked = nodes.filter((node) => identityOf(node) && !node.copyOf && !node.foreign);
   ranked.sort((a, b) => likelihood(b) - likelihood(a));
   return nodes.map((node) => {

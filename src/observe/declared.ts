@@ -1,23 +1,33 @@
-import { clears } from '../adopt/supervisors.js';
-import type { Supervisor } from '../adopt/types.js';
-import { backupPrefix, readSnapshots, unshippedMark } from '../etcd/backups.js';
+import { readSnapshots } from '../backup/on-hosts.js';
+import type { Layout } from '../catalog/layout.js';
 import { findEnclosingData, inspectWalDir, parseData } from '../etcd/data-dir.js';
-import { SIDES } from '../etcd/settings.js';
 import { canRead, readClosedFolder, readGroupId } from '../host/accounts.js';
 import { readDisk } from '../host/disk.js';
 import { readFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
-import type { Layout } from '../host/layout.js';
 import { readSourceAddresses } from '../host/network.js';
-import { quote, sh } from '../host/shell.js';
-import type { KeyPair } from '../pki/certificate.js';
+import { backupPrefix, unshippedMark } from '../model/backups.js';
+import type { AvailableBinary } from '../model/binary.js';
+import type { KeyPair } from '../model/certificate.js';
+import type { Declared, Supplied } from '../model/facts.js';
+import type { Supervisor } from '../model/predecessor.js';
+import { SIDES } from '../model/settings.js';
+import { clears } from '../model/supervisors.js';
 import type { Keyring } from '../pki/keyring.js';
 import { detectRuntime, runtimeOf, USUAL_RUNTIME } from '../runtimes/index.js';
 import type { ServiceState } from '../runtimes/runtime.js';
 import { sourceOf } from '../sources/index.js';
-import type { NoOffer, Offer, Order } from '../sources/source.js';
-import { isExternal, isGuest, type KeyPairPaths, type MemberSpec, type SideName, type Spec } from '../spec/types.js';
-import type { Declared, Supplied } from './facts.js';
+import type { BinaryRequest } from '../sources/source.js';
+import {
+  isClientOrProxy,
+  isExternal,
+  type KeyPairPaths,
+  type MemberSpec,
+  type SideName,
+  type Spec,
+} from '../spec/types.js';
+import type { Obstacle } from '../util/errors.js';
+import { quote, sh } from '../util/shell.js';
 import type { Visit } from './survey.js';
 
 /** Certificates stay PEM until every host has been heard, since their CAs may be known to another host only. */
@@ -31,7 +41,7 @@ interface SuppliedDraft extends Omit<Supplied, 'leaf' | 'admin'> {
   admin?: Partial<KeyPair>;
 }
 
-export function orderOf(spec: Spec, member: MemberSpec, layout: Layout): Order {
+export function orderOf(spec: Spec, member: MemberSpec, layout: Layout): BinaryRequest {
   const { source, install, runtime, host } = member;
   return {
     source,
@@ -43,7 +53,7 @@ export function orderOf(spec: Spec, member: MemberSpec, layout: Layout): Order {
 }
 
 /** What a source would probably give a host that has not been asked, or has nothing to offer. */
-export function assumedOffer(order: Order): Offer {
+export function assumedOffer(order: BinaryRequest): AvailableBinary {
   const assumed = sourceOf(order.source).assume(order);
   const version = order.version === 'latest' ? '' : (order.version ?? '');
   return { ...assumed, version, installed: false, overwritten: false, origin: order.source.type, variant: '' };
@@ -65,12 +75,12 @@ export async function inspectDeclared(visit: Visit, member: MemberSpec, folder: 
       Promise.all(SIDES.map((side) => readSupplied(visit, member, side))),
       prefix === undefined ? '' : reader.ask(sh`[ -e ${prefix}/current ] && echo taken`),
       inspectBackups(visit, member),
-      isGuest(member) && member.role === 'client' ? {} : inspectSurroundings(reader, member),
+      isClientOrProxy(member) && member.role === 'client' ? {} : inspectSurroundings(reader, member),
       runtimeOf(member.runtime ?? USUAL_RUNTIME).inspect(ref, reader, member.runtime),
     ]);
   const runtime = found ?? USUAL_RUNTIME;
   const service = await runtimeOf(runtime).inspect(ref, reader, runtime);
-  const runsNothing = isGuest(member) && member.role === 'client';
+  const runsNothing = isClientOrProxy(member) && member.role === 'client';
   const serviceObstacle =
     runtimeObstacle(found ? service.unavailable : 'no known init system runs there') ??
     (isExternal(member) ? undefined : accessObstacle(member, closed));
@@ -117,17 +127,17 @@ async function inspectSurroundings(
   return { walDir: parseData(log), enclosingData: enclosing || undefined, disk, walDisk };
 }
 
-function obstacleOf(offer: Offer | NoOffer): NoOffer | undefined {
+function obstacleOf(offer: AvailableBinary | Obstacle): Obstacle | undefined {
   return 'problem' in offer ? offer : undefined;
 }
 
-function runtimeObstacle(problem: string | undefined): NoOffer | undefined {
+function runtimeObstacle(problem: string | undefined): Obstacle | undefined {
   return problem
     ? { problem, hint: 'Set it up there, or choose another `runtime`; `process` needs nothing.' }
     : undefined;
 }
 
-function overrideObstacle({ overriddenBy, foreign }: ServiceState): NoOffer | undefined {
+function overrideObstacle({ overriddenBy, foreign }: ServiceState): Obstacle | undefined {
   if (!overriddenBy || foreign) return undefined;
   return {
     problem: `${overriddenBy} replaces the command of its service`,
@@ -136,7 +146,7 @@ function overrideObstacle({ overriddenBy, foreign }: ServiceState): NoOffer | un
 }
 
 /** Debian's package, for one, closes /var/lib/etcd to all but its own user. */
-function accessObstacle({ user }: MemberSpec, closed: string | undefined): NoOffer | undefined {
+function accessObstacle({ user }: MemberSpec, closed: string | undefined): Obstacle | undefined {
   if (closed === undefined) return undefined;
   return {
     problem: `the user ${user} may not enter ${closed}, on the way to its data directory`,
@@ -153,7 +163,7 @@ async function readSupplied(visit: Visit, member: MemberSpec, side: SideName): P
   const { reader, keyring } = visit;
   const { tls } = member[side];
   if (tls.type !== 'files') return undefined;
-  const adminPaths = side === 'client' && !isGuest(member) ? tls.admin : undefined;
+  const adminPaths = side === 'client' && !isClientOrProxy(member) ? tls.admin : undefined;
   const paths = [tls.cert, tls.key, tls.ca, ...(adminPaths ? [adminPaths.cert, adminPaths.key] : [])];
   const [contents, pair, ca, admin, readable] = await Promise.all([
     Promise.all(paths.map((path) => readFile(reader, path))),

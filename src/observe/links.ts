@@ -1,26 +1,26 @@
-import { same, uniqueBy } from '../data.js';
 import type { Endpoint } from '../etcd/dial.js';
 import { knock, type Port } from '../etcd/knock.js';
 import type { Connection } from '../host/connect.js';
 import { readFirewall } from '../host/firewall.js';
 import { readerOf } from '../host/reader.js';
-import type { KeyPair } from '../pki/certificate.js';
+import type { KeyPair } from '../model/certificate.js';
+import type { BrokenLink, Machine, MemberInstance } from '../model/facts.js';
 import type { SideName } from '../spec/types.js';
-import type { BrokenLink, Machine, Node } from './facts.js';
+import { same, uniqueBy } from '../util/data.js';
 
 /** How the observer calls from a node's host, and as that node. */
 export interface Caller {
-  machineOf(node: Node): Machine;
-  connectionOf(node: Node): Connection;
-  peerPairOf(node: Node): Partial<KeyPair> | undefined;
-  endpointOf(node: Node): Promise<Endpoint>;
+  machineOf(node: MemberInstance): Machine;
+  connectionOf(node: MemberInstance): Connection;
+  peerPairOf(node: MemberInstance): Partial<KeyPair> | undefined;
+  endpointOf(node: MemberInstance): Promise<Endpoint>;
 }
 
 /**
  * Has each member's host dial every other member: where it listens now, and where the file says that it will. etcd's own
  * count of active peers will not do: it counts a link that only one side can dial, and 3.5 a dead one for minutes.
  */
-export async function findBrokenLinks(nodes: Node[], caller: Caller): Promise<BrokenLink[]> {
+export async function findBrokenLinks(nodes: MemberInstance[], caller: Caller): Promise<BrokenLink[]> {
   const members = nodes.filter((node) => !node.copyOf && (node.process || node.declared?.member.state === 'running'));
   const calls = members.flatMap((from) =>
     members.flatMap((to) => {
@@ -53,7 +53,11 @@ export async function findBrokenLinks(nodes: Node[], caller: Caller): Promise<Br
 type Cause = BrokenLink['cause'];
 
 /** A port that the file gives a member on another machine, and on which that member does not listen yet. */
-function futurePort(from: Node, { machine, declared, process, settings }: Node, side: SideName): Port | undefined {
+function futurePort(
+  from: MemberInstance,
+  { machine, declared, process, settings }: MemberInstance,
+  side: SideName,
+): Port | undefined {
   // In its stealth mode, macOS drops what comes to a closed port.
   if (!declared || machine === from.machine || declared.runtime.type === 'launchd') return undefined;
   const { address, port } = declared.member[side];
@@ -69,14 +73,24 @@ async function whyNoWayIn(from: Connection, port: Port): Promise<Cause | undefin
 }
 
 /** A client port may well be shut to the other members, so the new one is only held to what the old one does. */
-async function whyClientsLoseIt(from: Node, to: Node, port: Port, caller: Caller): Promise<Cause | undefined> {
+async function whyClientsLoseIt(
+  from: MemberInstance,
+  to: MemberInstance,
+  port: Port,
+  caller: Caller,
+): Promise<Cause | undefined> {
   if (!to.process || !to.settings) return undefined;
   const connection = caller.connectionOf(from);
   const [before, cause] = await Promise.all([knock(connection, to.settings.client), whyNoWayIn(connection, port)]);
   return before === 'open' || before === 'rejected' ? cause : undefined;
 }
 
-async function whyNoPeer(from: Node, to: Node, port: Port, caller: Caller): Promise<Cause | undefined> {
+async function whyNoPeer(
+  from: MemberInstance,
+  to: MemberInstance,
+  port: Port,
+  caller: Caller,
+): Promise<Cause | undefined> {
   // A process that is still starting has no port to call.
   if (!caller.machineOf(to).listeners.some((listener) => listener.port === port.port)) return undefined;
   const pair = from.process && caller.peerPairOf(from);
@@ -86,7 +100,12 @@ async function whyNoPeer(from: Node, to: Node, port: Port, caller: Caller): Prom
   return answer === 'open' ? undefined : answer;
 }
 
-async function firewallBetween(from: Node, to: Node, cause: Cause, caller: Caller): Promise<string | undefined> {
+async function firewallBetween(
+  from: MemberInstance,
+  to: MemberInstance,
+  cause: Cause,
+  caller: Caller,
+): Promise<string | undefined> {
   if (cause === 'rejected') return undefined;
   const sightings = [to, from].map(async (node) => {
     const name = await readFirewall(readerOf(caller.connectionOf(node))).catch(() => undefined);

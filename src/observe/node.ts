@@ -1,24 +1,26 @@
-import { inspectIncumbent } from '../adopt/inspect.js';
-import { hasUnmountedData } from '../adopt/supervisors.js';
-import { same, union } from '../data.js';
-import { type DataState, inspectData, isInUse, logCovers, parseData, walDirOf } from '../etcd/data-dir.js';
-import { bootstrapFile, definitionOf, serviceOf } from '../etcd/service.js';
-import { issuedPair, pairOf, type Settings, SIDES, trustOf, trustPath } from '../etcd/settings.js';
-import { type Account, readGroupId } from '../host/accounts.js';
+import { inspectData, isInUse, logCovers, parseData, walDirOf } from '../etcd/data-dir.js';
+import { readGroupId } from '../host/accounts.js';
 import { readDisk } from '../host/disk.js';
 import { readFile, readFolder, type StoredFile } from '../host/files.js';
-import { sh } from '../host/shell.js';
-import type { KeyPair } from '../pki/certificate.js';
+import type { KeyPair } from '../model/certificate.js';
+import type { MemberInstance } from '../model/facts.js';
+import type { Account } from '../model/host.js';
+import type { DataState } from '../model/member.js';
+import { folderOf, type MemberRecord } from '../model/record.js';
+import { issuedPair, pairOf, type Settings, SIDES, trustOf, trustPath } from '../model/settings.js';
+import { hasUnmountedData } from '../model/supervisors.js';
+import { bootstrapFile, definitionOf, serviceOf } from '../render/service.js';
 import { runtimeOf, USUAL_RUNTIME } from '../runtimes/index.js';
 import { startedFrom } from '../runtimes/stamp.js';
 import type { MemberSpec } from '../spec/types.js';
+import { same, union } from '../util/data.js';
+import { sh } from '../util/shell.js';
 import { assumedOffer, type DeclaredDraft, orderOf, readPair } from './declared.js';
-import type { Node } from './facts.js';
-import { folderOf, type MemberRecord } from './record.js';
+import { inspectIncumbent } from './incumbent.js';
 import type { Visit } from './survey.js';
 
 /** A node as its host alone describes it: certificates are still PEM, and etcd has not been asked. */
-export interface NodeDraft extends Omit<Node, 'leaves' | 'healthy' | 'declared'> {
+export interface NodeDraft extends Omit<MemberInstance, 'leaves' | 'healthy' | 'declared'> {
   pairs: Record<string, Partial<KeyPair>>;
   elsewhere?: string;
 }
@@ -30,7 +32,7 @@ interface Subject {
   wish?: DeclaredDraft;
 }
 
-const UNEDITED: Node['edited'] = {};
+const UNEDITED: MemberInstance['edited'] = {};
 const UNDEFINED = { defined: false, enabled: false, edited: UNEDITED, frayed: false, missingPrograms: [] };
 export const FOLDER_FILES = ['*.pem', 'bootstrap.env'];
 
@@ -112,7 +114,7 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
     defined: settings !== undefined && definitionOf(settings).some(({ path }) => edited[path] !== ''),
     enabled: service?.enabled ?? false,
     edited,
-    frayed: isFrayed(visit, files, settings, record),
+    frayed: needsFileRepair(visit, files, settings, record),
     missingPrograms: programs.filter((_, i) => !present[i]),
     pairs,
   };
@@ -137,8 +139,8 @@ function storedData(found: DataState, record: MemberRecord | undefined): DataSta
   return within && clusterId && memberId ? { clusterId, memberId } : found;
 }
 
-/** A client or proxy. It has no data and no record of this kind: what it runs is its kit. */
-export async function inspectGuest(
+/** A client or proxy. It has no data and no record of this kind: what it runs is its component. */
+export async function inspectClientOrProxy(
   visit: Visit,
   machine: string,
   { member }: DeclaredDraft,
@@ -206,7 +208,7 @@ async function readPairs(
   return { ...pairs, ...Object.fromEntries(found) };
 }
 
-function isFrayed({ keyring }: Visit, files: StoredFile[], settings?: Settings, record?: MemberRecord): boolean {
+function needsFileRepair({ keyring }: Visit, files: StoredFile[], settings?: Settings, record?: MemberRecord): boolean {
   if (!settings) return false;
   const contentOf = (path: string): string | undefined => files.find((file) => file.path === path)?.content;
   const bootstrap = bootstrapFile(settings.folder, record?.bootstrap);

@@ -1,43 +1,51 @@
 import { randomBytes } from 'node:crypto';
-import { atVersion } from '../adopt/settings.js';
-import { groupBy, uniqueBy } from '../data.js';
-import { QuorateError } from '../errors.js';
 import { isInUse } from '../etcd/data-dir.js';
 import type { Endpoint } from '../etcd/dial.js';
-import { localAddressOf, pairOf, type Settings } from '../etcd/settings.js';
+import { endpointOf, probe } from '../etcd/probe.js';
+import { atVersion } from '../foreign/settings.js';
 import type { Host } from '../host/host.js';
 import { type HostPool, keyOf } from '../host/pool.js';
 import { readerOf } from '../host/reader.js';
 import { openSocket } from '../host/transport.js';
-import type { KeyPair } from '../pki/certificate.js';
-import type { Keyring } from '../pki/keyring.js';
-import { isHostName, isUserName } from '../spec/names.js';
-import { type HostSpec, isGuest, type MemberSpec, type Spec } from '../spec/types.js';
-import { compareData } from './agreement.js';
+import type { KeyPair } from '../model/certificate.js';
 import {
   clusterOf,
   identityOf,
   isLeftOver,
+  type MemberReport,
   newestAuthority,
   newestRoster,
-  type Report,
   settingsIn,
   withoutExpelledListeners,
-} from './cluster.js';
+} from '../model/cluster.js';
+import type {
+  Agreement,
+  ClientOrProxy,
+  Cluster,
+  Facts,
+  Machine,
+  MemberInstance,
+  UnreachableMember,
+} from '../model/facts.js';
+import type { RosterHost } from '../model/record.js';
+import { localAddressOf, pairOf, type Settings } from '../model/settings.js';
+import type { Keyring } from '../pki/keyring.js';
+import { isHostName, isUserName } from '../spec/names.js';
+import { type HostSpec, isClientOrProxy, type MemberSpec, type Spec } from '../spec/types.js';
+import { groupBy, uniqueBy } from '../util/data.js';
+import { QuorateError } from '../util/errors.js';
+import { compareData } from './agreement.js';
 import { markClones, settleFolders } from './copies.js';
 import { finishDeclared } from './declared.js';
-import type { Absent, Agreement, Cluster, Facts, Guest, Machine, Node } from './facts.js';
 import { type Caller, findBrokenLinks } from './links.js';
 import { readOperatorPki } from './operator.js';
-import { endpointOf, probe } from './probe.js';
-import type { RosterHost } from './record.js';
 import { clientFault, isOnTrial, peerFault, withFault } from './service.js';
 import { type Survey, survey } from './survey.js';
 
-type Failure = Pick<Absent, 'code' | 'message' | 'hint'>;
+type Failure = Pick<UnreachableMember, 'code' | 'message' | 'hint'>;
 
-function tenantsOf({ etcd }: Spec): MemberSpec[] {
-  return [...etcd.members, ...etcd.guests];
+function everythingDeclared({ etcd }: Spec): MemberSpec[] {
+  return [...etcd.members, ...etcd.clientsAndProxies];
 }
 
 /** How to reach a host that a roster lists, unless ssh could take its name or login for something else. */
@@ -47,8 +55,8 @@ export function reachable(spec: Spec, listing: RosterHost): { listing: RosterHos
   return [{ listing, host: { name, privileged, ssh: { ...spec.ssh, user, port } } }];
 }
 
-function isGuestNode(node: Node): node is Guest {
-  return node.declared !== undefined && isGuest(node.declared.member);
+function isClientOrProxyNode(node: MemberInstance): node is ClientOrProxy {
+  return node.declared !== undefined && isClientOrProxy(node.declared.member);
 }
 
 /** The last place from which an advertised URL is tried: behind NAT, no host of the cluster may reach it. */
@@ -75,8 +83,8 @@ export class Observer {
    */
   async observe({ filesOnly = false, thorough = false } = {}): Promise<Facts> {
     const operator = await readOperatorPki(this.spec, this.keyring);
-    const { members, guests } = this.spec.etcd;
-    const groups = [...groupBy([...members, ...guests], ({ host }) => keyOf(host)).values()];
+    const { members, clientsAndProxies } = this.spec.etcd;
+    const groups = [...groupBy([...members, ...clientsAndProxies], ({ host }) => keyOf(host)).values()];
     const own = await Promise.all(groups.map((group) => group[0] && this.visit(group[0].host, group)));
     const departed = filesOnly ? [] : this.departed(own.flatMap((found) => found ?? []));
     const former = uniqueBy(departed, ({ host }) => keyOf(host)).map(({ host }) => this.visit(host, []));
@@ -85,7 +93,7 @@ export class Observer {
     const machines = uniqueBy(surveys, ({ machine }) => machine.id).map(({ machine }) => machine);
     const found = this.nodesOf(surveys);
     const settled = settleFolders(
-      found.filter((node) => !isGuestNode(node)),
+      found.filter((node) => !isClientOrProxyNode(node)),
       machines,
     );
     const caller = this.callerAmong(machines);
@@ -127,8 +135,10 @@ export class Observer {
       machines: withoutExpelledListeners(machines, nodes),
       nodes,
       absent,
-      guests: found.filter(isGuestNode),
-      absentGuests: guests.flatMap((declared) => this.absence(declared.name, declared.host, { declared })),
+      clientsAndProxies: found.filter(isClientOrProxyNode),
+      absentClientsAndProxies: clientsAndProxies.flatMap((declared) =>
+        this.absence(declared.name, declared.host, { declared }),
+      ),
       cluster,
       agreement: await this.compareBeforeRemoval(nodes, caller, cluster),
       brokenLinks,
@@ -137,14 +147,14 @@ export class Observer {
   }
 
   /** How to call a node that runs with these settings. */
-  endpoint(node: Node, machine: Machine, { client }: Settings): Promise<Endpoint> {
+  endpoint(node: MemberInstance, machine: Machine, { client }: Settings): Promise<Endpoint> {
     const ownPair = this.pairs.get(node.id)?.[pairOf(client)?.cert ?? ''] ?? this.supplied.get(node.id);
     return endpointOf(this.hosts.get(machine.host), client, this.keyring, ownPair);
   }
 
   /** Once a run, unless the healthy voters change. The removal itself compares again. */
   private async compareBeforeRemoval(
-    nodes: Node[],
+    nodes: MemberInstance[],
     { endpointOf }: Caller,
     cluster?: Cluster,
   ): Promise<Agreement | undefined> {
@@ -158,7 +168,7 @@ export class Observer {
   }
 
   private callerAmong(machines: Machine[]): Caller {
-    const machineOf = (node: Node): Machine => {
+    const machineOf = (node: MemberInstance): Machine => {
       const machine = machines.find(({ id }) => id === node.machine);
       if (!machine) throw new Error(`${node.name} is on no machine`);
       return machine;
@@ -179,7 +189,7 @@ export class Observer {
     const connection = this.hosts.get(host);
     const reader = readerOf(connection);
     connection.open();
-    for (const { client } of members.filter((member) => !isGuest(member)))
+    for (const { client } of members.filter((member) => !isClientOrProxy(member)))
       connection.expect(localAddressOf(client), client.port);
     try {
       const found = await survey({ spec: this.spec, host, reader, keyring: this.keyring }, members);
@@ -194,8 +204,8 @@ export class Observer {
 
   /** A member that could be started but never asked must not be started. A running one shows it by being asked. */
   private async checkTunnel(host: HostSpec, { nodes }: Survey): Promise<void> {
-    const idle = nodes.find(({ draft, declared }) => declared && !isGuest(declared.member) && !draft.process)?.declared
-      ?.member.client;
+    const idle = nodes.find(({ draft, declared }) => declared && !isClientOrProxy(declared.member) && !draft.process)
+      ?.declared?.member.client;
     const connection = this.hosts.get(host);
     if (idle && !this.tunnelled.has(keyOf(host))) {
       this.tunnelled.add(keyOf(host));
@@ -205,7 +215,11 @@ export class Observer {
     if (refusal) throw refusal;
   }
 
-  private absence(member: string, host: HostSpec, known: Pick<Absent, 'declared' | 'listing'>): Absent[] {
+  private absence(
+    member: string,
+    host: HostSpec,
+    known: Pick<UnreachableMember, 'declared' | 'listing'>,
+  ): UnreachableMember[] {
     const failure = this.failures.get(keyOf(host));
     return failure ? [{ member, host: host.name, ...known, ...failure }] : [];
   }
@@ -214,7 +228,7 @@ export class Observer {
   private departed(surveys: Survey[]): { listing: RosterHost; host: HostSpec }[] {
     const found = surveys.flatMap(({ nodes }) => nodes.flatMap(({ draft }) => identityOf(draft)?.memberId ?? []));
     const named = ({ host, port, privileged }: RosterHost): boolean =>
-      tenantsOf(this.spec).some(
+      everythingDeclared(this.spec).some(
         ({ host: own }) => own.name === host && own.ssh.port === port && own.privileged === privileged,
       );
     return (newestRoster(surveys.map(({ machine }) => machine))?.hosts ?? [])
@@ -222,10 +236,10 @@ export class Observer {
       .flatMap((listing) => reachable(this.spec, listing));
   }
 
-  private nodesOf(surveys: Survey[]): Node[] {
+  private nodesOf(surveys: Survey[]): MemberInstance[] {
     const nodes = surveys
       .flatMap((found) => found.nodes)
-      .map(({ draft: { pairs, elsewhere, ...known }, declared }): Node => {
+      .map(({ draft: { pairs, elsewhere, ...known }, declared }): MemberInstance => {
         this.pairs.set(known.id, pairs);
         this.supplied.set(known.id, declared?.supplied.client?.pair);
         const leaves = Object.entries(pairs).flatMap(([path, pair]) => {
@@ -236,14 +250,14 @@ export class Observer {
         const finished = declared && { ...finishDeclared(declared, this.keyring, retiring), elsewhere };
         return { ...known, leaves: Object.fromEntries(leaves), healthy: false, declared: finished };
       });
-    const declared = tenantsOf(this.spec).flatMap(({ name }) =>
+    const declared = everythingDeclared(this.spec).flatMap(({ name }) =>
       nodes.filter((node) => node.declared?.member.name === name),
     );
     const others = nodes.filter((node) => !declared.some(({ id }) => id === node.id));
     return [...declared, ...uniqueBy(others, ({ id }) => id)];
   }
 
-  private async ask(node: Node, caller: Caller): Promise<Report> {
+  private async ask(node: MemberInstance, caller: Caller): Promise<MemberReport> {
     if (!node.process) return { node };
     if (!node.settings) return { node: { ...node, complaint: 'its record is gone' } };
     const report = await probe(node, await caller.endpointOf(node));

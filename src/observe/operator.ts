@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
-import { invalid, messageOf } from '../errors.js';
+import type { Pki } from '../model/facts.js';
 import { expiryOf, keyMatches, parseCertificates } from '../pki/certificate.js';
 import type { Keyring } from '../pki/keyring.js';
 import type { KeyPairPaths, Spec } from '../spec/types.js';
-import type { Pki } from './facts.js';
+import { invalid, messageOf } from '../util/errors.js';
 
 /** The CA and the further trusted certificates that the operator keeps beside the file. */
 export async function readOperatorPki(spec: Spec, keyring: Keyring): Promise<Pick<Pki, 'supplied' | 'trusted'>> {

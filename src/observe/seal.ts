@@ -1,10 +1,10 @@
 import { createHash, createPrivateKey, scrypt } from 'node:crypto';
-import { union } from '../data.js';
 import { readFile } from '../host/files.js';
 import type { HostPool } from '../host/pool.js';
 import { readerOf } from '../host/reader.js';
+import type { Facts } from '../model/facts.js';
 import type { Keyring } from '../pki/keyring.js';
-import type { Facts } from './facts.js';
+import { union } from '../util/data.js';
 
 /** One of the settings that OWASP gives for storing passwords. It takes 32 MiB. */
 const SCRYPT = { N: 2 ** 15, r: 8, p: 3, maxmem: 2 ** 26 };

@@ -1,27 +1,32 @@
 // Whether a member that answers Quorate's reads also serves its peers and its clients.
-import { same } from '../data.js';
+
+import { quotaOf } from '../catalog/options/in-force.js';
+import { isNearlyFull } from '../catalog/store-limits.js';
 import { EtcdClient } from '../etcd/client.js';
 import type { Endpoint } from '../etcd/dial.js';
-import { quotaOf } from '../etcd/options-in-force.js';
-import { localAddressOf, type Settings, urlOf } from '../etcd/settings.js';
-import { isNearlyFull } from '../etcd/store-limits.js';
+import { complaintOf, PROBE_TIMEOUT } from '../etcd/probe.js';
 import type { Host } from '../host/host.js';
-import { formatBytes } from '../report/units.js';
-import type { BrokenLink, Node } from './facts.js';
-import { describeLink, linkBetween } from './link-facts.js';
-import { complaintOf, PROBE_TIMEOUT } from './probe.js';
+import type { BrokenLink, MemberInstance } from '../model/facts.js';
+import { describeLink, linkBetween } from '../model/links.js';
+import { localAddressOf, type Settings, urlOf } from '../model/settings.js';
+import { same } from '../util/data.js';
+import { formatBytes } from '../util/units.js';
 
 /** Settings are on trial until they are recorded as working, and a member that fails its trial is not healthy. */
-export function isOnTrial({ foreign, process, settings, record }: Node): boolean {
+export function isOnTrial({ foreign, process, settings, record }: MemberInstance): boolean {
   return !foreign && process?.faithful === true && !same(settings, record?.good);
 }
 
-export function withFault(node: Node, fault: string | undefined): Node {
+export function withFault(node: MemberInstance, fault: string | undefined): MemberInstance {
   return fault && isOnTrial(node) ? { ...node, fault, complaint: fault, healthy: false } : { ...node, fault };
 }
 
 /** `nodes` are healthy here if they answer reads. Calls from the others may fail for reasons of their own. */
-export function peerFault(node: Node, nodes: Node[], brokenLinks: BrokenLink[]): string | undefined {
+export function peerFault(
+  node: MemberInstance,
+  nodes: MemberInstance[],
+  brokenLinks: BrokenLink[],
+): string | undefined {
   const others = nodes.filter((other) => other !== node && other.healthy);
   const inbound = others.flatMap((other) => linkBetween(brokenLinks, other, node) ?? []);
   const outbound = others
@@ -33,7 +38,7 @@ export function peerFault(node: Node, nodes: Node[], brokenLinks: BrokenLink[]):
 
 /** `places` are the machines from which a client may call, the member's own first. */
 export async function clientFault(
-  node: Node & { settings: Settings },
+  node: MemberInstance & { settings: Settings },
   endpoint: Endpoint,
   places: Pick<Host, 'connect'>[],
 ): Promise<string | undefined> {
@@ -42,7 +47,7 @@ export async function clientFault(
 }
 
 async function urlFault(
-  node: Node & { settings: Settings },
+  node: MemberInstance & { settings: Settings },
   endpoint: Endpoint,
   places: Pick<Host, 'connect'>[],
 ): Promise<string | undefined> {
@@ -67,7 +72,7 @@ async function urlFault(
 }
 
 async function writeFault(
-  { settings, status }: Node & { settings: Settings },
+  { settings, status }: MemberInstance & { settings: Settings },
   endpoint: Endpoint,
 ): Promise<string | undefined> {
   // An alarm is the whole cluster's, and is reported as that.

@@ -1,17 +1,17 @@
-import { messageOf } from '../errors.js';
+import { ADMIN_NAME } from '../catalog/certificate-policy.js';
+import { isNearlyFull, limitsOf, servesV2 } from '../catalog/store-limits.js';
 import { AuthClient, DENIAL, isDenial } from '../etcd/auth.js';
 import { EtcdClient } from '../etcd/client.js';
 import type { Endpoint } from '../etcd/dial.js';
 import { inParallel, type KeyStore, type Stored, v3Store } from '../etcd/keys.js';
 import { useV2Store } from '../etcd/keys-v2.js';
-import { isNearlyFull, limitsOf, servesV2 } from '../etcd/store-limits.js';
-import { ADMIN_NAME } from '../pki/policy.js';
+import type { Facts, MemberInstance } from '../model/facts.js';
+import { type Drift, lacksPassword, type Store } from '../model/store.js';
 import type { KeySpec, Spec } from '../spec/types.js';
-import { SECOND } from '../time.js';
-import type { Facts, Node } from './facts.js';
+import { messageOf } from '../util/errors.js';
+import { SECOND } from '../util/time.js';
 import { type Secret, sealOf } from './seal.js';
-import { type Drift, lacksPassword, type Store } from './store-facts.js';
-import type { Vault } from './vault.js';
+import type { SecretValues } from './secret-values.js';
 
 /** Longer than etcd's own time-out for a proposal, which even a look at a user is. */
 export const STORE_TIMEOUT = 15 * SECOND;
@@ -39,8 +39,8 @@ export class StoreObserver {
 
   constructor(
     private readonly spec: Spec,
-    private readonly vault: Vault,
-    private readonly endpoint: (node: Node, facts: Facts) => Promise<Endpoint>,
+    private readonly secretValues: SecretValues,
+    private readonly endpoint: (node: MemberInstance, facts: Facts) => Promise<Endpoint>,
     private readonly sealKey: (facts: Facts) => Promise<string>,
   ) {
     this.keys = new Map(spec.etcd.keys?.map((key) => [key.key, key]));
@@ -70,8 +70,8 @@ export class StoreObserver {
     const over = (secrets: Secret[]): Promise<string> | undefined =>
       secrets.length > 0 ? sealOf(secrets, sealKey) : undefined;
     const [values, passwords] = await Promise.all([
-      over(keys.map((name) => ({ name, bytes: this.vault.value(name) }))),
-      over(users.map(({ name }) => ({ name, bytes: this.vault.password(name) }))),
+      over(keys.map((name) => ({ name, bytes: this.secretValues.value(name) }))),
+      over(users.map(({ name }) => ({ name, bytes: this.secretValues.password(name) }))),
     ]);
     return { values, passwords };
   }
@@ -102,7 +102,7 @@ export class StoreObserver {
     return { ...NOTHING, unknown };
   }
 
-  private async ask(node: Node, facts: Facts): Promise<Store> {
+  private async ask(node: MemberInstance, facts: Facts): Promise<Store> {
     const endpoint = await this.endpoint(node, facts);
     const { settings, status } = node;
     const tuned = settings ?? { options: {} };
@@ -129,7 +129,7 @@ export class StoreObserver {
     const unseen: string[] = [];
     await store.read(keys, 'revisions', (key, stored) => {
       if (this.readings.get(key)?.revision === stored.revision) return;
-      if (stored.revision > 0 && this.vault.value(key) && !this.keys.get(key)?.ifMissing) unseen.push(key);
+      if (stored.revision > 0 && this.secretValues.value(key) && !this.keys.get(key)?.ifMissing) unseen.push(key);
       else this.note(key, stored);
     });
     await store.read(unseen, 'values', this.note);
@@ -139,7 +139,7 @@ export class StoreObserver {
     const spec = this.keys.get(key);
     if (!spec) return;
     const { revision, directory } = stored;
-    this.readings.set(key, { revision, directory, fits: fits(spec, this.vault.value(key), stored) });
+    this.readings.set(key, { revision, directory, fits: fits(spec, this.secretValues.value(key), stored) });
   };
 
   private async readAccounts(auth: AuthClient): Promise<Store> {
@@ -156,10 +156,10 @@ export class StoreObserver {
     });
     const userNames = users.map(({ name }) => name);
     await inParallel(among(allUsers, userNames), CALLS_AT_ONCE, async (name) => {
-      const password = this.vault.password(name);
-      if (password && this.enabled && !this.vault.verdicts.has(name))
-        this.vault.verdicts.set(name, (await auth.logIn(name, password)) === 'accepted');
-      store.users.push({ name, roles: await auth.rolesOf(name), hasPassword: this.vault.verdicts.get(name) });
+      const password = this.secretValues.password(name);
+      if (password && this.enabled && !this.secretValues.verdicts.has(name))
+        this.secretValues.verdicts.set(name, (await auth.logIn(name, password)) === 'accepted');
+      store.users.push({ name, roles: await auth.rolesOf(name), hasPassword: this.secretValues.verdicts.get(name) });
     });
     return store;
   }

@@ -1,23 +1,16 @@
-import { union } from '../data.js';
+import { type Layout, REMOTE_STATE_HOME, systemLayout, userLayout } from '../catalog/layout.js';
 import { readFile, readFolder } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
-import { type Layout, REMOTE_STATE_HOME, systemLayout, userLayout, xdgHome } from '../host/layout.js';
 import { readAddresses, readListeners } from '../host/network.js';
-import { sh } from '../host/shell.js';
-import { sharedKeysPath } from '../kubernetes/record.js';
-import type { Keyring } from '../pki/keyring.js';
-import { leftovers } from '../sources/index.js';
-import { type HostSpec, isGuest, type MemberSpec, type Spec } from '../spec/types.js';
-import { type DeclaredDraft, inspectDeclared } from './declared.js';
-import type { Machine } from './facts.js';
-import { inspectKit, type Kit } from './kit.js';
-import { FOLDER_FILES, inspectGuest, inspectNode, type NodeDraft, prefetchNode, withFurtherLogs } from './node.js';
+import type { HostComponent } from '../model/component.js';
+import type { Machine } from '../model/facts.js';
+import { sharedKeysPath } from '../model/kubernetes/record.js';
 import {
   type Authority,
   authorityPath,
+  clientOrProxyId,
+  componentsFolder,
   folderOf,
-  guestId,
-  kitsFolder,
   type MemberRecord,
   parseRecord,
   type Roster,
@@ -25,7 +18,23 @@ import {
   rosterPath,
   type StoredAuthority,
   snapshotsFolder,
-} from './record.js';
+} from '../model/record.js';
+import type { Keyring } from '../pki/keyring.js';
+import { leftovers } from '../sources/index.js';
+import { type HostSpec, isClientOrProxy, type MemberSpec, type Spec } from '../spec/types.js';
+import { union } from '../util/data.js';
+import { sh } from '../util/shell.js';
+import { xdgHome } from '../util/xdg.js';
+import { inspectComponent } from './components.js';
+import { type DeclaredDraft, inspectDeclared } from './declared.js';
+import {
+  FOLDER_FILES,
+  inspectClientOrProxy,
+  inspectNode,
+  type NodeDraft,
+  prefetchNode,
+  withFurtherLogs,
+} from './node.js';
 
 /** One look at one host. */
 export interface Visit {
@@ -53,8 +62,10 @@ export async function survey(
   const layout = layoutOf(spec.name, host, expand);
   const visit = { spec, host, reader, layout, keyring };
   const placed = wanted.map((member) => ({ ...member, dataDir: expand(member.dataDir) }));
-  const members = placed.filter((member) => !isGuest(member));
-  const visitors = placed.filter(isGuest).map((member) => ({ member, folder: `${layout.config}/${guestId(member)}` }));
+  const members = placed.filter((member) => !isClientOrProxy(member));
+  const visitors = placed
+    .filter(isClientOrProxy)
+    .map((member) => ({ member, folder: `${layout.config}/${clientOrProxyId(member)}` }));
   const [machine, records, declared, wishes] = await Promise.all([
     inspectMachine(visit, wanted),
     readRecords<MemberRecord>(visit, recordsFolder(layout), 'dataDir'),
@@ -65,8 +76,8 @@ export async function survey(
     Promise.all(members.map((member) => prefetchNode(visit, member))),
     Promise.all(visitors.map(({ folder }) => readFolder(reader, folder, FOLDER_FILES))),
   ]);
-  const guests = wishes.map(async ({ folder, wish }) => ({
-    draft: await inspectGuest(visit, machine.id, wish, folder),
+  const clientsAndProxies = wishes.map(async ({ folder, wish }) => ({
+    draft: await inspectClientOrProxy(visit, machine.id, wish, folder),
     declared: wish,
   }));
   const dataDirs = union([...members, ...records].map(({ dataDir }) => dataDir));
@@ -76,7 +87,7 @@ export async function survey(
     const record = records.find((candidate) => candidate.dataDir === dataDir);
     return inspectNode(visit, { machine: machine.id, dataDir, record, wish: wishFor(dataDir) });
   });
-  const [drafts, others] = await Promise.all([Promise.all(inspections), Promise.all(guests)]);
+  const [drafts, others] = await Promise.all([Promise.all(inspections), Promise.all(clientsAndProxies)]);
   const nodes = drafts.map(async (draft) => ({
     draft: await withFurtherLogs(visit, draft, drafts),
     declared: wishFor(draft.dataDir),
@@ -95,9 +106,9 @@ async function homeExpander(host: HostSpec, reader: HostReader): Promise<(path: 
   return (path) => (path.startsWith('~/') ? home + path.slice(1) : path);
 }
 
-async function inspectMachine(visit: Visit, tenants: MemberSpec[]): Promise<Machine> {
+async function inspectMachine(visit: Visit, assigned: MemberSpec[]): Promise<Machine> {
   const { host, reader, layout, keyring } = visit;
-  const [identity, kubernetesKeys, addresses, listeners, binaries, roster, authority, snapshots, kits, unused] =
+  const [identity, kubernetesKeys, addresses, listeners, binaries, roster, authority, snapshots, components, unused] =
     await Promise.all([
       readIdentity(reader, layout),
       reader.ask(sh`[ -f ${sharedKeysPath(layout)} ] && echo yes`),
@@ -107,12 +118,12 @@ async function inspectMachine(visit: Visit, tenants: MemberSpec[]): Promise<Mach
       readFile(reader, rosterPath(layout)),
       readFile(reader, authorityPath(layout)),
       reader.ask(sh`cd ${snapshotsFolder(layout)} && printf '%s\n' *.db`),
-      readRecords<Kit>(visit, kitsFolder(layout), 'id').then((own) =>
-        Promise.all(own.map((kit) => inspectKit(visit, kit))),
+      readRecords<HostComponent>(visit, componentsFolder(layout), 'id').then((own) =>
+        Promise.all(own.map((component) => inspectComponent(visit, component))),
       ),
       leftovers(
         layout,
-        tenants.map(({ source }) => source.type),
+        assigned.map(({ source }) => source.type),
         reader,
       ),
     ]);
@@ -125,7 +136,7 @@ async function inspectMachine(visit: Visit, tenants: MemberSpec[]): Promise<Mach
     addresses,
     listeners,
     leftovers: unused,
-    kits,
+    components,
     hasBinaries: binaries !== '',
     roster: roster === undefined ? undefined : parseRecord<Roster>(roster, 'hosts', where(rosterPath(layout))),
     authority:

@@ -1,29 +1,8 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { union } from '../data.js';
-import { shortHash } from '../hash.js';
-import { canonicalAddress } from '../spec/address.js';
-
-/** A certificate and its key, as PEM. Secret. */
-export interface KeyPair {
-  cert: string;
-  key: string;
-}
-
-/** What is known of a certificate that is not a CA's. */
-export interface Leaf {
-  id: string;
-  commonName: string;
-  /** Its subject alternative names, sorted. */
-  names: string[];
-  notBefore: number;
-  notAfter: number;
-  /** The known CAs that it chains to. */
-  anchors: string[];
-  serverAuth: boolean;
-  clientAuth: boolean;
-  /** Whether the key that goes with it is readable, and its own. */
-  keyMatches: boolean;
-}
+import type { KeyPair, Leaf } from '../model/certificate.js';
+import { canonicalAddress } from '../util/address.js';
+import { union } from '../util/data.js';
+import { shortHash } from '../util/hash.js';
 
 const SERVER_AUTH = '1.3.6.1.5.5.7.3.1';
 const CLIENT_AUTH = '1.3.6.1.5.5.7.3.2';
@@ -77,11 +56,6 @@ export function describeLeaf(pair: Partial<KeyPair>, authorities: X509Certificat
     clientAuth: allows(CLIENT_AUTH),
     keyMatches: keyMatches(leaf, pair.key),
   };
-}
-
-/** Whether a certificate with these names is good for an address. A wildcard stands for one label. */
-export function covers(names: string[], address: string): boolean {
-  return names.includes(address) || (/[a-z]/.test(address) && names.includes(address.replace(/^[^.]+\./, '*.')));
 }
 
 /** The certificates that lead from the first to the authority, if any do. */

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
-import { invalid, messageOf } from '../errors.js';
-import type { StoredKeys } from '../kubernetes/record.js';
-import { type KeyPair, keyMatches, parseCertificates } from './certificate.js';
+import type { KeyPair } from '../model/certificate.js';
+import type { StoredKeys } from '../model/kubernetes/record.js';
+import { invalid, messageOf } from '../util/errors.js';
+import { keyMatches, parseCertificates } from './certificate.js';
 
 /** The version of what `certs export` writes. Later releases must go on reading it. */
 const FORMAT = 1;

@@ -1,11 +1,11 @@
 import 'reflect-metadata';
 import { createPrivateKey, KeyObject, randomBytes } from 'node:crypto';
 import * as x509 from '@peculiar/x509';
-import { invalid } from '../errors.js';
-import { isIpAddress } from '../spec/address.js';
-import { DAY } from '../time.js';
-import type { KeyPair } from './certificate.js';
-import { CA_LIFETIME, type LeafRequest } from './policy.js';
+import { CA_LIFETIME, type LeafRequest } from '../catalog/certificate-policy.js';
+import type { KeyPair } from '../model/certificate.js';
+import { isIpAddress } from '../util/address.js';
+import { invalid } from '../util/errors.js';
+import { DAY } from '../util/time.js';
 
 const P256 = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 

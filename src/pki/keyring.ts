@@ -1,9 +1,10 @@
 import { randomBytes, type X509Certificate } from 'node:crypto';
-import { union } from '../data.js';
-import { failure } from '../errors.js';
-import { DAY } from '../time.js';
-import { describeLeaf, expiryOf, idOf, type KeyPair, type Leaf, parseCertificates } from './certificate.js';
-import { ADMIN_NAME, type LeafRequest } from './policy.js';
+import { ADMIN_NAME, type LeafRequest } from '../catalog/certificate-policy.js';
+import type { KeyPair, Leaf } from '../model/certificate.js';
+import { union } from '../util/data.js';
+import { failure } from '../util/errors.js';
+import { DAY } from '../util/time.js';
+import { describeLeaf, expiryOf, idOf, parseCertificates } from './certificate.js';
 
 type Credentials = Partial<KeyPair> & { ca: string[] };
 

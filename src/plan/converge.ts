@@ -1,44 +1,45 @@
-import { checkKubernetes } from '../kubernetes/plan/checks.js';
-import { mindingApiServers } from '../kubernetes/plan/control.js';
-import { spreadKeys } from '../kubernetes/plan/keys.js';
-import { FOLLOW_ETCD, KUBERNETES, kubernetesWarnings } from '../kubernetes/plan/planners.js';
-import type { Facts } from '../observe/facts.js';
+import type { Facts } from '../model/facts.js';
+import { declaredNodes, entryOf, hasQuorum, isParked } from '../model/queries.js';
 import { isExternal, type Spec } from '../spec/types.js';
-import { admitPeers } from './admit.js';
-import { checkAdoption } from './adopt.js';
-import { authWarnings, checkAuth, disableAuth, grantAccess } from './auth.js';
-import { authorityWarnings, checkAuthority, retireAuthority, spreadAuthority } from './authority.js';
-import { scheduleBackups } from './backups.js';
-import { commitWorkingSettings, mendFiles } from './bookkeeping.js';
-import { pruneCertificates, renewCertificates } from './certificates.js';
-import { cleanUp, removeKits, removeOldSources } from './clean-up.js';
-import { checkDataIsCurrent } from './copies.js';
-import { createCluster } from './create.js';
-import { checkNothingUnfinished } from './disaster.js';
-import { checkDurable, checkMounts, checkQuotas } from './disks.js';
-import { checkLeavers } from './dissent.js';
-import { ATTEND } from './external.js';
-import { checkHosts, isOldProxy } from './fitness.js';
-import { snapshotBeforeCompaction } from './history.js';
-import { joinMembers } from './join.js';
-import { checkKeys, compareStore, writeKeys } from './keys.js';
-import { equipGuests } from './kits.js';
-import { evictDeadMembers, retireMembers } from './leave.js';
-import { checkFoundersAreLinked } from './links.js';
-import { moveIdleMembers, moveMembers } from './move.js';
-import { checkExistence, checkFolders, checkOwnership } from './ownership.js';
-import { unlessItExisted } from './remnants.js';
-import { checkQuorumIsWithinReach, reviveMembers } from './repair.js';
-import { parkMembers, prepareLeavers, rollMembers, takeOverMembers } from './roll.js';
-import { keepRoster } from './roster.js';
-import { discardSplit } from './split.js';
-import { type Change, changeOf, type Goal, type Intent, type Planner, together } from './step.js';
-import { suppliedWarnings } from './supplied.js';
-import { equipTools } from './tools.js';
-import { settleClusterVersion, snapshotBeforeUpgrade, stageBinaries } from './upgrade.js';
-import { checkVersions, versionWarnings } from './upgrade-path.js';
-import { clearSpaceAlarm } from './upkeep.js';
-import { declaredNodes, entryOf, hasQuorum, isParked, onNode } from './view.js';
+import { onNode } from '../steps/place.js';
+import { checkDataIsCurrent } from './checks/copies.js';
+import { checkDurable, checkMounts, checkQuotas } from './checks/disks.js';
+import { checkHosts, isOldProxy } from './checks/hosts.js';
+import { checkFoundersAreLinked } from './checks/links.js';
+import { checkExistence, checkFolders, checkOwnership } from './checks/ownership.js';
+import { scheduleBackups } from './components/backups.js';
+import { setUpClientsAndProxies } from './components/components.js';
+import { setUpTools } from './components/tools.js';
+import { checkLeavers } from './disaster/dissent.js';
+import { unlessItExisted } from './disaster/remnants.js';
+import { discardSplit } from './disaster/split.js';
+import { checkNothingUnfinished } from './disaster/unfinished.js';
+import { type Change, changeOf, type Goal, type Intent, type Planner, together } from './goal.js';
+import { checkKubernetes } from './kubernetes/checks.js';
+import { mindingApiServers } from './kubernetes/control.js';
+import { spreadKeys } from './kubernetes/keys.js';
+import { FOLLOW_ETCD, KUBERNETES, kubernetesWarnings } from './kubernetes/planners.js';
+import { checkAdoption } from './members/adopt.js';
+import { commitWorkingSettings, mendFiles } from './members/bookkeeping.js';
+import { createCluster } from './members/create.js';
+import { EXTERNAL_CLUSTER_GOAL } from './members/external.js';
+import { snapshotBeforeCompaction } from './members/history.js';
+import { joinMembers } from './members/join.js';
+import { evictDeadMembers, retireMembers } from './members/leave.js';
+import { moveIdleMembers, moveMembers } from './members/move.js';
+import { checkQuorumIsWithinReach, reviveMembers } from './members/repair.js';
+import { parkMembers, prepareLeavers, rollMembers, takeOverMembers } from './members/roll.js';
+import { keepRoster } from './members/roster.js';
+import { authWarnings, checkAuth, disableAuth, grantAccess } from './store/auth.js';
+import { checkKeys, compareStore, writeKeys } from './store/keys.js';
+import { clearSpaceAlarm } from './store/upkeep.js';
+import { cleanUp, removeOldSources, removeUnwantedComponents } from './teardown/clean-up.js';
+import { admitPeers } from './tls/admit.js';
+import { authorityWarnings, checkAuthority, retireAuthority, spreadAuthority } from './tls/authority.js';
+import { pruneCertificates, renewCertificates } from './tls/certificates.js';
+import { suppliedWarnings } from './tls/supplied.js';
+import { settleClusterVersion, snapshotBeforeUpgrade, stageBinaries } from './versions/upgrade.js';
+import { checkVersions, versionWarnings } from './versions/upgrade-path.js';
 
 export const CHECKS: Goal['check'][] = [
   checkNothingUnfinished,
@@ -67,7 +68,7 @@ const PLANNERS: Planner[] = [
   together(commitWorkingSettings, keepRoster, claimHosts, spreadAuthority, whenSound(stageBinaries)),
   mendFiles,
   renewCertificates,
-  removeKits,
+  removeUnwantedComponents,
   spreadKeys,
   cleanUp,
   createCluster,
@@ -82,8 +83,8 @@ const PLANNERS: Planner[] = [
   evictDeadMembers,
   settleClusterVersion,
   joinMembers,
-  equipGuests,
-  equipTools,
+  setUpClientsAndProxies,
+  setUpTools,
   ...FOLLOW_ETCD,
   moveMembers,
   ...[rollMembers, prepareLeavers, retireMembers].map(mindingApiServers),
@@ -115,8 +116,8 @@ export const CONVERGE: Goal = {
     ...suppliedWarnings(facts),
     ...authorityWarnings(spec, facts),
     ...kubernetesWarnings(spec, facts),
-    ...facts.guests
-      .filter((guest) => isOldProxy(spec, facts, guest))
+    ...facts.clientsAndProxies
+      .filter((clientOrProxy) => isOldProxy(spec, facts, clientOrProxy))
       .map(
         ({ name, host }) =>
           `The proxy ${name} is not set up while its old service is on ${host}. Stop, disable and remove that, and apply again.`,
@@ -147,6 +148,6 @@ function whenSound(planner: Planner): Planner {
 }
 
 export const converge: Intent = ({ etcd }, _, allow = []) => {
-  if (etcd.members.some(isExternal)) return ATTEND;
+  if (etcd.members.some(isExternal)) return EXTERNAL_CLUSTER_GOAL;
   return allow.includes('create') ? CONVERGE : unlessItExisted(CONVERGE);
 };

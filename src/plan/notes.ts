@@ -1,14 +1,13 @@
-import { counted } from '../data.js';
-import { trustOf, urlOf } from '../etcd/settings.js';
-import { notesOnKubernetes } from '../kubernetes/plan/describe.js';
-import { isKubeStep } from '../kubernetes/plan/step.js';
-import type { Facts } from '../observe/facts.js';
-import { takeoverNotes } from './adopt.js';
-import { beginsToCompact } from './history.js';
+import type { Facts } from '../model/facts.js';
+import { nodeById, votersOf, votingNodes } from '../model/queries.js';
+import { demandsCertificate, trustOf, urlOf } from '../model/settings.js';
+import { beginsToCompact } from '../model/transitions.js';
+import { isKubeStep, type KubeStep } from '../steps/kubernetes/step.js';
+import type { Step } from '../steps/step.js';
+import { takeoverNotes } from '../steps/takeover.js';
+import { counted } from '../util/data.js';
+import { judgeApi } from './availability.js';
 import { judge } from './quorum.js';
-import type { Step } from './step.js';
-import { demandsCertificate } from './tls.js';
-import { nodeById, votersOf, votingNodes } from './view.js';
 
 /** What the operator should know of a step, beyond the step itself. */
 export function notesOn(step: Step, facts: Facts): string[] {
@@ -40,4 +39,15 @@ export function notesOn(step: Step, facts: Facts): string[] {
     notes.push('Client certificates from the old CA will be refused.');
   }
   return notes;
+}
+
+export function notesOnKubernetes(step: KubeStep, facts: Facts): string[] {
+  const { kind } = judgeApi(step, facts);
+  const moved = step.action === 'publish-settings' && facts.kubernetes?.api?.published.cluster?.endpoint;
+  return [
+    kind === 'pause' && 'There is one control plane: the API will pause while its server restarts. Pods keep running.',
+    step.action === 'drain-node' && "A drain deletes what the node's pods keep in emptyDir volumes.",
+    kind === 'outage' && 'The Kubernetes API will stop serving.',
+    moved && moved !== step.cluster.endpoint && `Kubeconfigs must change ${moved} to ${step.cluster.endpoint}.`,
+  ].filter((note) => typeof note === 'string');
 }

@@ -1,19 +1,21 @@
-import { refusal } from '../errors.js';
-import { shortHash } from '../hash.js';
-import { judgeApi } from '../kubernetes/plan/availability.js';
-import { isKubeStep } from '../kubernetes/plan/step.js';
-import type { Facts } from '../observe/facts.js';
+import type { Facts } from '../model/facts.js';
+import type { BlockedStep, Plan, PlannedStep } from '../model/planned.js';
+import { absentMembers, votersOf, votingNodes, whyNotAllPresent } from '../model/queries.js';
 import type { Spec } from '../spec/types.js';
-import { whyNotThisData } from './copies.js';
-import { describe } from './describe.js';
+import { describe } from '../steps/describe.js';
+import { isKubeStep } from '../steps/kubernetes/step.js';
+import { CLUSTER } from '../steps/place.js';
+import { predict } from '../steps/predict.js';
+import type { Step } from '../steps/step.js';
+import { refusal } from '../util/errors.js';
+import { shortHash } from '../util/hash.js';
+import { judgeApi } from './availability.js';
+import { whyNotThisData } from './checks/copies.js';
+import type { Change, Goal } from './goal.js';
 import { notesOn } from './notes.js';
-import { predict } from './predict.js';
 import { judge, quorumOf, type Rule } from './quorum.js';
-import type { Change, Goal, Step } from './step.js';
-import type { BlockedStep, Plan, PlannedStep } from './types.js';
-import { absentMembers, CLUSTER, votersOf, votingNodes, whyNotAllPresent } from './view.js';
 
-export interface Leeway {
+export interface SafetyOptions {
   allowOutage: boolean;
   /** Only tests replace the rule, to show that they would notice a broken one. */
   rule?: Rule;
@@ -24,8 +26,8 @@ const MOST_CHANGES = 500;
 const MOST_BLOCKED = 200;
 
 /** The first change that can be made now; failing that, the first that cannot, with the reason. */
-export function nextChange(spec: Spec, facts: Facts, goal: Goal, leeway: Leeway): Change | undefined {
-  const allowed = { ...leeway, allowOutage: leeway.allowOutage || goal.outageIntended === true };
+export function nextChange(spec: Spec, facts: Facts, goal: Goal, safety: SafetyOptions): Change | undefined {
+  const allowed = { ...safety, allowOutage: safety.allowOutage || goal.outageIntended === true };
   let blocked: Change | undefined;
   for (const planner of goal.planners) {
     for (const change of planner(spec, facts)) {
@@ -43,7 +45,11 @@ export function nextChange(spec: Spec, facts: Facts, goal: Goal, leeway: Leeway)
 }
 
 /** What the quorum rule has against these steps, taken in order. */
-export function hazardOf(steps: Step[], facts: Facts, { allowOutage, rule = judge }: Leeway): string | undefined {
+export function hazardOf(
+  steps: Step[],
+  facts: Facts,
+  { allowOutage, rule = judge }: SafetyOptions,
+): string | undefined {
   let predicted = facts;
   for (const step of steps) {
     const verdict = isKubeStep(step) ? judgeApi(step, predicted) : rule(step, predicted);
@@ -54,7 +60,7 @@ export function hazardOf(steps: Step[], facts: Facts, { allowOutage, rule = judg
 }
 
 /** The whole way to the goal, found by asking the planners again and again about predicted facts. Pure. */
-export function makePlan(spec: Spec, facts: Facts, goal: Goal, leeway: Leeway): Plan {
+export function makePlan(spec: Spec, facts: Facts, goal: Goal, safety: SafetyOptions): Plan {
   goal.check(spec, facts);
   const steps: PlannedStep[] = [];
   const blocked: BlockedStep[] = [];
@@ -63,7 +69,7 @@ export function makePlan(spec: Spec, facts: Facts, goal: Goal, leeway: Leeway): 
   let predicted = facts;
   let reason: string | undefined;
   for (let made = 0; ; made++) {
-    const change = nextChange(spec, predicted, goal, leeway);
+    const change = nextChange(spec, predicted, goal, safety);
     if (!change) break;
     // Past a block the steps are only a forecast, made as if the impossible had happened, and it need not end.
     if (reason !== undefined && blocked.length > MOST_BLOCKED) break;
@@ -75,7 +81,7 @@ export function makePlan(spec: Spec, facts: Facts, goal: Goal, leeway: Leeway): 
           .join('; ')}`,
       );
     const first = change.blockedBy !== undefined && reason === undefined;
-    if (first && unreachable.length === 0 && !revivesMember(facts, steps)) throw refusalOf(change, predicted, leeway);
+    if (first && unreachable.length === 0 && !revivesMember(facts, steps)) throw refusalOf(change, predicted, safety);
     reason = change.blockedBy ?? reason;
     for (const step of change.stages.flat()) {
       const shown = describe(step, predicted);
@@ -100,7 +106,7 @@ export function unreachableSteps(facts: Facts, { members, membersOnly }: Goal): 
   );
   const concerned = [
     ...(facts.cluster ? absentMembers(facts) : facts.absent),
-    ...(membersOnly ? [] : [...facts.absentGuests, ...nodes]),
+    ...(membersOnly ? [] : [...facts.absentClientsAndProxies, ...nodes]),
   ];
   return concerned
     .filter(({ member }) => members?.includes(member) ?? true)
@@ -136,10 +142,10 @@ export function headlineOf({ stages }: Change, facts: Facts): string {
   return [step ?? steps[0]].flatMap((found) => (found ? describe(found, facts).summary : [])).join();
 }
 
-function refusalOf(change: Change, facts: Facts, leeway: Leeway): Error {
+function refusalOf(change: Change, facts: Facts, safety: SafetyOptions): Error {
   const steps = change.stages.flat();
   const choosable =
-    hazardOf(steps, facts, leeway) === change.blockedBy && !hazardOf(steps, facts, { allowOutage: true });
+    hazardOf(steps, facts, safety) === change.blockedBy && !hazardOf(steps, facts, { allowOutage: true });
   return refusal(
     'unsafe',
     `will not ${headlineOf(change, facts)}: ${change.blockedBy}`,

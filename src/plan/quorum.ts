@@ -1,9 +1,9 @@
-import { listed } from '../data.js';
-import type { Entry } from '../etcd/client.js';
-import type { BrokenLink, Facts, Node } from '../observe/facts.js';
-import { describeLink, linkBetween } from '../observe/link-facts.js';
-import type { Step } from './step.js';
-import { entryAt, entryOf, hasQuorum, nameOf, nodeById, nodeOf, votersOf, votingNodes } from './view.js';
+import type { BrokenLink, Facts, MemberInstance } from '../model/facts.js';
+import { describeLink, linkBetween } from '../model/links.js';
+import type { MembershipEntry } from '../model/member.js';
+import { entryAt, entryOf, hasQuorum, nameOf, nodeById, nodeOf, votersOf, votingNodes } from '../model/queries.js';
+import type { Step } from '../steps/step.js';
+import { listed } from '../util/data.js';
 
 /**
  * The quorum rule. Every step of every plan passes through `judge`: against predicted facts when the plan is made, and
@@ -51,7 +51,11 @@ export function judge(step: Step, facts: Facts): Verdict {
   }
 }
 
-function judgeDisturbance(facts: Facts, entry: Entry | undefined, afterwards: 'returns' | 'stays down'): Verdict {
+function judgeDisturbance(
+  facts: Facts,
+  entry: MembershipEntry | undefined,
+  afterwards: 'returns' | 'stays down',
+): Verdict {
   if (!entry || entry.learner || !mayServe(facts, entry)) return SAFE;
   const voters = votersOf(facts);
   const quorum = quorumOf(voters.length);
@@ -64,7 +68,7 @@ function judgeDisturbance(facts: Facts, entry: Entry | undefined, afterwards: 'r
   return { kind: 'outage', reason: shortfall(facts, entry, voters.length) };
 }
 
-function judgeRemoval(facts: Facts, entry: Entry | undefined): Verdict {
+function judgeRemoval(facts: Facts, entry: MembershipEntry | undefined): Verdict {
   if (!entry || entry.learner) return SAFE;
   const remaining = votersOf(facts).length - 1;
   if (remaining === 0)
@@ -81,8 +85,8 @@ function judgeNewVoter(facts: Facts): Verdict {
 }
 
 /** Only members that are seen to be healthy count as serving, and only as many as can all dial each other. */
-export function servingWithout(facts: Facts, entry?: Entry): number {
-  const largest = ([first, ...rest]: Node[]): number => {
+export function servingWithout(facts: Facts, entry?: MembershipEntry): number {
+  const largest = ([first, ...rest]: MemberInstance[]): number => {
     if (!first) return 0;
     const linked = rest.filter((other) => brokenAmong(facts, [first, other]).length === 0);
     return linked.length === rest.length ? 1 + largest(rest) : Math.max(1 + largest(linked), largest(rest));
@@ -90,24 +94,24 @@ export function servingWithout(facts: Facts, entry?: Entry): number {
   return largest(healthyWithout(facts, entry));
 }
 
-function healthyWithout(facts: Facts, entry?: Entry): Node[] {
+function healthyWithout(facts: Facts, entry?: MembershipEntry): MemberInstance[] {
   const nodes = votersOf(facts).flatMap((voter) => (voter !== entry && nodeOf(facts, voter)) || []);
   // Members that fail their trial still vote, which lets them be mended in turn.
   const mending = entry && nodeOf(facts, entry)?.fault;
   return nodes.filter(({ healthy, fault }) => healthy || (mending && fault));
 }
 
-function brokenAmong({ brokenLinks }: Facts, nodes: Node[]): BrokenLink[] {
+function brokenAmong({ brokenLinks }: Facts, nodes: MemberInstance[]): BrokenLink[] {
   return nodes.flatMap((from) => nodes.flatMap((to) => (from !== to && linkBetween(brokenLinks, from, to)) || []));
 }
 
 /** And only one that is seen not to run counts as down: one that does not answer us may well answer others. */
-function mayServe(facts: Facts, entry: Entry): boolean {
+function mayServe(facts: Facts, entry: MembershipEntry): boolean {
   const node = nodeOf(facts, entry);
   return node ? node.process !== undefined : entry.started;
 }
 
-function shortfall(facts: Facts, entry: Entry | undefined, voters: number): string {
+function shortfall(facts: Facts, entry: MembershipEntry | undefined, voters: number): string {
   const ailing = votersOf(facts).filter((voter) => voter !== entry && !nodeOf(facts, voter)?.healthy);
   const left = `it would leave ${servingWithout(facts, entry)} of ${voters} voters serving, and a quorum is ${quorumOf(voters)}`;
   const unhealthy = ailing.length > 0 ? ` (not healthy: ${listed(ailing.map((voter) => nameOf(facts, voter)))})` : '';

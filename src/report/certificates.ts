@@ -1,8 +1,8 @@
-import { union } from '../data.js';
-import { issuedPair, pairOf, SIDES, trustOf } from '../etcd/settings.js';
-import { ETCD_CLIENT, SERVING_CERT } from '../kubernetes/paths.js';
-import type { Facts } from '../observe/facts.js';
-import type { Leaf } from '../pki/certificate.js';
+import type { Leaf } from '../model/certificate.js';
+import type { Facts } from '../model/facts.js';
+import { ETCD_CLIENT, SERVING_CERT } from '../model/kubernetes/paths.js';
+import { issuedPair, pairOf, SIDES, trustOf } from '../model/settings.js';
+import { union } from '../util/data.js';
 
 export interface ListedCertificate {
   /** Null for a CA. */

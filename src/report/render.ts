@@ -1,15 +1,14 @@
-import { bootstrapFile, definitionOf } from '../etcd/service.js';
-import { NEW_CA } from '../etcd/settings.js';
+import type { Declared, Facts } from '../model/facts.js';
+import { folderOf } from '../model/record.js';
+import { NEW_CA } from '../model/settings.js';
 import { assumedOffer, orderOf } from '../observe/declared.js';
-import type { Declared, Facts } from '../observe/facts.js';
-import { folderOf } from '../observe/record.js';
 import { layoutOf } from '../observe/survey.js';
-import { backupKit } from '../plan/backups.js';
-import { settingsOf } from '../plan/launch.js';
-import { bySide, targetStance } from '../plan/tls.js';
+import { backupComponent } from '../plan/components/backups.js';
+import { settingsOf } from '../plan/members/launch.js';
+import { bySide, targetTlsConfig } from '../plan/tls/config.js';
+import { bootstrapFile, definitionOf } from '../render/service.js';
 import { USUAL_RUNTIME } from '../runtimes/index.js';
-import { advertisedUrl } from '../spec/address.js';
-import { isExternal, type MemberSpec, type Spec } from '../spec/types.js';
+import { advertisedUrl, isExternal, type MemberSpec, type Spec } from '../spec/types.js';
 
 export interface RenderedFile {
   member: string;
@@ -35,10 +34,10 @@ export function renderMember(spec: Spec, member: MemberSpec): RenderedFile[] {
   const facts: Pick<Facts, 'pki'> = { pki: { trusted: {}, expiry: {} } };
   const settings = settingsOf(
     node,
-    bySide((side) => targetStance(facts, node, side)),
+    bySide((side) => targetTlsConfig(facts, node, side)),
   );
   const cluster = spec.etcd.members.map(({ name, peer }) => ({ name, peerUrl: advertisedUrl(peer) }));
-  const backups = member.backup ? backupKit(spec, layout, node, settings, member.backup).files : [];
+  const backups = member.backup ? backupComponent(spec, layout, node, settings, member.backup).files : [];
   const service = [...definitionOf(settings), bootstrapFile(node.folder, { state: 'new', cluster })];
   return [...(isExternal(member) ? [] : service), ...backups].map(({ path, mode, content }) => ({
     member: member.name,

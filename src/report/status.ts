@@ -1,18 +1,19 @@
-import { listed } from '../data.js';
-import type { Entry } from '../etcd/client.js';
-import { pairOf, SIDES } from '../etcd/settings.js';
-import { kubernetesStateOf } from '../kubernetes/report.js';
-import { identityOf } from '../observe/cluster.js';
-import type { Absent, Facts, Node } from '../observe/facts.js';
-import { guestId } from '../observe/record.js';
-import { cloneProblem, outdatedProblem } from '../plan/copies.js';
-import { missingMountOf } from '../plan/disks.js';
-import { installedKit } from '../plan/kits.js';
-import { doubtOf, RESTORE_OR_CREATE, remnantsOf } from '../plan/remnants.js';
-import { isSplitOff } from '../plan/split.js';
-import { entriesOf, entryOf, hasQuorum, isLeader, machineOf, nameOf, nodeOf, resembles } from '../plan/view.js';
+import { identityOf } from '../model/cluster.js';
+import { installedComponent } from '../model/component-queries.js';
+import type { Facts, MemberInstance, UnreachableMember } from '../model/facts.js';
+import type { MembershipEntry } from '../model/member.js';
+import { entriesOf, entryOf, hasQuorum, isLeader, machineOf, nameOf, nodeOf, resembles } from '../model/queries.js';
+import { clientOrProxyId } from '../model/record.js';
+import { doubtOf, remnantsOf } from '../model/remnants.js';
+import { pairOf, SIDES } from '../model/settings.js';
+import { cloneProblem, outdatedProblem } from '../plan/checks/copies.js';
+import { missingMountOf } from '../plan/checks/disks.js';
+import { RESTORE_OR_CREATE } from '../plan/disaster/remnants.js';
+import { isSplitOff } from '../plan/disaster/split.js';
 import { isExternal, type MemberSpec, type Spec } from '../spec/types.js';
-import { MINUTE, SECOND } from '../time.js';
+import { listed } from '../util/data.js';
+import { MINUTE, SECOND } from '../util/time.js';
+import { kubernetesStateOf } from './kubernetes.js';
 import type { MemberState, ProxyState, Status } from './types.js';
 
 export const NOT_YET_A_MEMBER = 'it is not a member yet';
@@ -55,9 +56,10 @@ function problemOf(facts: Facts, members: MemberState[]): string | null {
 }
 
 function proxiesOf(spec: Spec, facts: Facts): ProxyState[] {
-  return spec.etcd.guests.flatMap((proxy) => {
-    const guest = facts.guests.find(({ name }) => name === proxy.name);
-    const state = guest && (installedKit(machineOf(facts, guest), guestId(proxy))?.state ?? 'down');
+  return spec.etcd.clientsAndProxies.flatMap((proxy) => {
+    const clientOrProxy = facts.clientsAndProxies.find(({ name }) => name === proxy.name);
+    const state =
+      clientOrProxy && (installedComponent(machineOf(facts, clientOrProxy), clientOrProxyId(proxy))?.state ?? 'down');
     return proxy.mode
       ? [{ name: proxy.name, host: proxy.host.name, mode: proxy.mode, running: state ? state !== 'down' : null }]
       : [];
@@ -66,8 +68,8 @@ function proxiesOf(spec: Spec, facts: Facts): ProxyState[] {
 
 interface Row {
   member?: MemberSpec;
-  node?: Node;
-  entry?: Entry;
+  node?: MemberInstance;
+  entry?: MembershipEntry;
 }
 
 function stateOf(facts: Facts, row: Row): MemberState {
@@ -109,7 +111,7 @@ function stateOf(facts: Facts, row: Row): MemberState {
 const BACKUP_GRACE = 5 * MINUTE;
 
 /** One missed backup is forgiven: the member may have been restarting. */
-function backupStateOf({ now }: Facts, node?: Node): MemberState['backups'] {
+function backupStateOf({ now }: Facts, node?: MemberInstance): MemberState['backups'] {
   const [wanted, found] = [node?.declared?.member.backup, node?.declared?.backups];
   if (!wanted || !found) return null;
   if (found.latest === undefined) return 'none yet';
@@ -117,12 +119,16 @@ function backupStateOf({ now }: Facts, node?: Node): MemberState['backups'] {
 }
 
 /** What is wrong with the place of a node's data. */
-export function troubleOf(facts: Facts, node: Node): { message: string; hint: string } | undefined {
+export function troubleOf(facts: Facts, node: MemberInstance): { message: string; hint: string } | undefined {
   const outdated = entryOf(facts, node) && node.outdated;
   return missingMountOf(node) ?? cloneProblem(facts, node) ?? (outdated && outdatedProblem(node, outdated));
 }
 
-function verdictOn(facts: Facts, { member, node, entry }: Row, absent?: Absent): [MemberState['state'], string?] {
+function verdictOn(
+  facts: Facts,
+  { member, node, entry }: Row,
+  absent?: UnreachableMember,
+): [MemberState['state'], string?] {
   if (absent) return ['unreachable', absent.message];
   if (!node) return ['unreachable', 'etcd lists it, but it is on none of the known hosts'];
   if (isSplitOff(facts, node)) {

@@ -1,4 +1,4 @@
-import type { Facts } from '../observe/facts.js';
+import type { Facts } from '../model/facts.js';
 import type { Observer } from '../observe/observer.js';
 
 type Observing = Pick<Observer, 'observe'>;
@@ -22,7 +22,7 @@ export function watcherOf(newObserver: () => Observing): () => Promise<Facts> {
 
   return async () => {
     const facts = await observer.observe();
-    if (!retrying && [facts.absent, facts.absentGuests, facts.kubernetes?.absent ?? []].flat().length > 0)
+    if (!retrying && [facts.absent, facts.absentClientsAndProxies, facts.kubernetes?.absent ?? []].flat().length > 0)
       void retryHosts();
     return facts;
   };

@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
 import type { HostReader } from '../host/host.js';
 import { DEFINE_ALIVE, DESCRIBE_PROCESS, parseProcess, type RunningProcess } from '../host/processes.js';
-import { lines, type Script, sh } from '../host/shell.js';
+import type { Image, Service, ServiceRef } from '../model/service.js';
 import type { Volume } from '../spec/types.js';
-import { type Image, type Service, type ServiceRef, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { lines, type Script, sh } from '../util/shell.js';
+import { STOP_TIMEOUT_SECONDS } from './runtime.js';
 
 const TAG_VARIABLE = 'QUORATE_CONTAINER';
 

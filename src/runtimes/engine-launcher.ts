@@ -1,10 +1,11 @@
 // The script that makes a service's container with Docker or Podman, and clears it away again.
-import type { HostFile } from '../host/files.js';
-import { lines, quote, Script, sh } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service, ServiceRef } from '../model/service.js';
 import type { Volume } from '../spec/types.js';
+import { lines, quote, Script, sh } from '../util/shell.js';
 import { environmentOf, findIds, imageOf, listLinkedFolders, mountsOf } from './container.js';
 import { NOTICE } from './marks.js';
-import { type Service, type ServiceRef, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { STOP_TIMEOUT_SECONDS } from './runtime.js';
 
 /** A container engine with Docker's command line. */
 export interface Engine {

@@ -1,7 +1,8 @@
-import type { HostFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
-import { lines, sh } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service, ServiceRef } from '../model/service.js';
 import type { RuntimeSpec } from '../spec/types.js';
+import { lines, sh } from '../util/shell.js';
 import { defineFindProcess, END_PROCESS, readProcess, waitWhile } from './container.js';
 import {
   ANSWER_SECONDS,
@@ -12,14 +13,7 @@ import {
   launcherOf,
   variablesOf,
 } from './engine-launcher.js';
-import {
-  type ImageStore,
-  type Runtime,
-  type Service,
-  type ServiceRef,
-  type ServiceState,
-  STOP_TIMEOUT_SECONDS,
-} from './runtime.js';
+import { type ImageStore, type Runtime, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
 import { argument, pathOf, unit, unitFile, unitOf } from './unit.js';
 
 type EngineSpec = Extract<RuntimeSpec, { type: Engine['command'] }>;

@@ -1,5 +1,5 @@
-import { refusal } from '../errors.js';
-import { sh } from '../host/shell.js';
+import { refusal } from '../util/errors.js';
+import { sh } from '../util/shell.js';
 import type { Runtime } from './runtime.js';
 
 function refuse(): never {

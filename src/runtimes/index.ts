@@ -1,6 +1,6 @@
 import type { HostReader } from '../host/host.js';
-import { sh } from '../host/shell.js';
 import type { RuntimeSpec } from '../spec/types.js';
+import { sh } from '../util/shell.js';
 import { docker } from './docker.js';
 import { external } from './external.js';
 import { HAS_LAUNCHD, launchd } from './launchd.js';

@@ -1,8 +1,8 @@
 // What launchd and upstart share: a job that runs a launcher, and a log that is a plain file.
-import type { HostFile } from '../host/files.js';
-import { type Script, sh } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service, ServiceRef } from '../model/service.js';
+import { type Script, sh } from '../util/shell.js';
 import { launcher, launcherOf } from './launcher.js';
-import type { Service, ServiceRef } from './runtime.js';
 
 /** How long the log was when Quorate last started the job. */
 const offsetOf = ({ folder }: ServiceRef): string => `${folder}/log-offset`;

@@ -1,5 +1,5 @@
 import type { HostReader } from '../host/host.js';
-import { type Script, sh } from '../host/shell.js';
+import { type Script, sh } from '../util/shell.js';
 import type { ImageStore } from './runtime.js';
 
 /** Defines `find_kubelet`, which sets `$kubelet` to its folder in /proc. */

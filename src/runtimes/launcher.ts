@@ -1,7 +1,7 @@
-import type { HostFile } from '../host/files.js';
-import { quote } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service, ServiceRef } from '../model/service.js';
+import { quote } from '../util/shell.js';
 import { NOTICE } from './marks.js';
-import type { Service, ServiceRef } from './runtime.js';
 
 export const launcherOf = ({ folder }: ServiceRef): string => `${folder}/run.sh`;
 

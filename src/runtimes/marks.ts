@@ -1,5 +1,5 @@
 // Every definition on a host holds one of these. Rewording them would restart every member.
-import type { ServiceRef } from './runtime.js';
+import type { ServiceRef } from '../model/service.js';
 
 export const NOTICE = 'Written by Quorate. Edits here are undone.';
 

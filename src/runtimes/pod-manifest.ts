@@ -1,9 +1,10 @@
 import { parse } from 'yaml';
-import { type Script, sh } from '../host/shell.js';
+import type { Service, ServiceRef } from '../model/service.js';
 import type { RuntimeSpec } from '../spec/types.js';
+import { type Script, sh } from '../util/shell.js';
 import { environmentOf, findIds, imageOf, listLinkedFolders, mountsOf } from './container.js';
 import { markOf } from './marks.js';
-import { type Service, type ServiceRef, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { STOP_TIMEOUT_SECONDS } from './runtime.js';
 
 export type PodSpec = Extract<RuntimeSpec, { type: 'static-pod' }>;
 

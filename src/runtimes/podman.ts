@@ -1,4 +1,4 @@
-import { sh } from '../host/shell.js';
+import { sh } from '../util/shell.js';
 import { engineRuntime } from './engine.js';
 import { ANSWER_SECONDS } from './engine-launcher.js';
 

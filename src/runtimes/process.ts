@@ -1,8 +1,9 @@
 import type { HostReader } from '../host/host.js';
 import { DEFINE_ALIVE, DESCRIBE_PROCESS, parseProcess } from '../host/processes.js';
-import { lines, type Script, sh } from '../host/shell.js';
+import type { ServiceRef } from '../model/service.js';
+import { lines, type Script, sh } from '../util/shell.js';
 import { launcher, launcherOf } from './launcher.js';
-import { type Runtime, type ServiceRef, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { type Runtime, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
 
 const TAG = 'QUORATE_SERVICE';
 

@@ -1,15 +1,7 @@
-import type { HostFile } from '../host/files.js';
-import { type Script, sh } from '../host/shell.js';
-import type { RuntimeSpec } from '../spec/types.js';
+import type { HostFile } from '../model/host.js';
+import type { Schedule } from '../model/service.js';
+import { type Script, sh } from '../util/shell.js';
 import { NOTICE } from './marks.js';
-
-/** A script that root runs again and again. Its name and path are plain words. */
-export interface Schedule {
-  init: RuntimeSpec['type'];
-  name: string;
-  script: string;
-  everySeconds: number;
-}
 
 export interface Scheduler {
   files(schedule: Schedule): HostFile[];

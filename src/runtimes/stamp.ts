@@ -1,8 +1,8 @@
-import { shortHash } from '../hash.js';
 import { type RunningProcess, STAMP_VARIABLE } from '../host/processes.js';
+import type { Service } from '../model/service.js';
 import type { RuntimeSpec } from '../spec/types.js';
+import { shortHash } from '../util/hash.js';
 import { runtimeOf } from './index.js';
-import type { Service } from './runtime.js';
 
 /** Puts a hash of its definition into a service's environment, where the running process shows it. */
 export function stamped(service: Service, runtime: RuntimeSpec): Service {

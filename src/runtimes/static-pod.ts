@@ -1,13 +1,14 @@
-import type { HostFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
 import { STAMP_VARIABLE } from '../host/processes.js';
-import { lines, type Script, sh } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service, ServiceRef } from '../model/service.js';
+import { lines, type Script, sh } from '../util/shell.js';
 import { defineFindProcess, END_PROCESS, readProcess, waitWhile } from './container.js';
 import { DEFINE_FIND_KUBELET, kubeletImages, whyNoKubelet } from './kubelet.js';
 import { markOf } from './marks.js';
 import { CONTAINER, claimsPodOf, filler, type PodSpec, podNameOf, template, templateOf } from './pod-manifest.js';
 import { propertiesIn } from './properties.js';
-import { type Runtime, type Service, type ServiceRef, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { type Runtime, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
 import { unit } from './unit.js';
 
 const KIND = 'static-pod';

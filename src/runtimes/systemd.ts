@@ -1,7 +1,8 @@
-import type { HostFile } from '../host/files.js';
-import { type Script, sh } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service } from '../model/service.js';
 import type { RuntimeSpec } from '../spec/types.js';
-import { OPEN_FILES, type Runtime, type Service, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { type Script, sh } from '../util/shell.js';
+import { OPEN_FILES, type Runtime, STOP_TIMEOUT_SECONDS } from './runtime.js';
 import { argument, pathOf, unit, unitFile, word } from './unit.js';
 
 type SystemdSpec = Extract<RuntimeSpec, { type: 'systemd' }>;

@@ -1,10 +1,11 @@
-import type { HostFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
 import { DESCRIBE_PROCESS, parseProcess } from '../host/processes.js';
-import { type Script, sh } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service, ServiceRef } from '../model/service.js';
+import { type Script, sh } from '../util/shell.js';
 import { markOf } from './marks.js';
 import { propertiesIn } from './properties.js';
-import type { Service, ServiceRef, ServiceState } from './runtime.js';
+import type { ServiceState } from './runtime.js';
 
 export const unitOf = ({ name }: ServiceRef): string => `${name}.service`;
 export const pathOf = (service: ServiceRef): string => `/etc/systemd/system/${unitOf(service)}`;

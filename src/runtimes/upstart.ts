@@ -1,20 +1,14 @@
-import type { HostFile } from '../host/files.js';
 import type { HostReader } from '../host/host.js';
 import { DESCRIBE_PROCESS, parseProcess } from '../host/processes.js';
-import { lines, quote, type Script, sh } from '../host/shell.js';
+import type { HostFile } from '../model/host.js';
+import type { Service, ServiceRef } from '../model/service.js';
 import type { RuntimeSpec } from '../spec/types.js';
+import { lines, quote, type Script, sh } from '../util/shell.js';
 import { jobLauncher, markLog, prepareLog, printAuthor, readLog, removeLauncher } from './job.js';
 import { launcherOf } from './launcher.js';
 import { NOTICE } from './marks.js';
 import { propertiesIn } from './properties.js';
-import {
-  OPEN_FILES,
-  type Runtime,
-  type Service,
-  type ServiceRef,
-  type ServiceState,
-  STOP_TIMEOUT_SECONDS,
-} from './runtime.js';
+import { OPEN_FILES, type Runtime, type ServiceState, STOP_TIMEOUT_SECONDS } from './runtime.js';
 
 type UpstartSpec = Extract<RuntimeSpec, { type: 'upstart' }>;
 

@@ -1,19 +1,20 @@
-import { failure, QuorateError } from '../errors.js';
-import { exactVersion } from '../etcd/version.js';
+import type { Layout } from '../catalog/layout.js';
+import { exactVersion } from '../catalog/version.js';
 import type { Host, HostReader } from '../host/host.js';
-import type { Layout } from '../host/layout.js';
-import { type Script, sh } from '../host/shell.js';
-import type { Image } from '../runtimes/runtime.js';
+import type { AvailableBinary } from '../model/binary.js';
+import type { Image } from '../model/service.js';
+import { failure, type Obstacle, QuorateError } from '../util/errors.js';
+import { type Script, sh } from '../util/shell.js';
 import { type Note, readNote, writeNote } from './image/note.js';
 import { RegistryOutage } from './image/outage.js';
 import { type ImageSpec, nameOf, parseReference } from './image/reference.js';
 import type { ResolvedImage } from './image/resolve.js';
 import { platformOf } from './platform.js';
 import { PUSH_TIMEOUT_MS, pushPrograms } from './pushed.js';
-import type { NoOffer, Offer, Order, Source } from './source.js';
+import type { BinaryRequest, Source } from './source.js';
 import { isInPlace, oncePerHost } from './staging.js';
 
-type ImageOrder = Order<ImageSpec>;
+type ImageOrder = BinaryRequest<ImageSpec>;
 
 /** Ends the name of every image that Quorate loads into an engine. */
 const IMAGE_SUFFIX = '-quorate';
@@ -52,7 +53,7 @@ export const imageSource: Source<ImageSpec> = {
   traces: foldersIn,
 };
 
-async function inspect(order: ImageOrder, host: HostReader): Promise<Offer | NoOffer> {
+async function inspect(order: ImageOrder, host: HostReader): Promise<AvailableBinary | Obstacle> {
   const [{ system, machine, architecture }, present] = await Promise.all([
     platformOf(host),
     host.ask(printInPlace(order)),
@@ -87,7 +88,7 @@ async function offerOf(
   order: ImageOrder,
   found: Pick<ResolvedImage, keyof Note | 'origin'>,
   { host, architecture, inPlace }: Site,
-): Promise<Offer | NoOffer> {
+): Promise<AvailableBinary | Obstacle> {
   const version = found.version ?? statedVersion(order);
   if (version === undefined) {
     return { problem: `the etcd in ${found.origin} does not show its version`, hint: 'Set etcd.version to it.' };
@@ -113,7 +114,7 @@ async function offerOf(
 }
 
 /** What the host was given under this name, if it still has all of it. */
-async function offerFromNote(order: ImageOrder, site: Site): Promise<Offer | undefined> {
+async function offerFromNote(order: ImageOrder, site: Site): Promise<AvailableBinary | undefined> {
   const { ref, archive } = order.source;
   if (ref === undefined || archive !== undefined) return undefined;
   const notes = await Promise.all(candidates(order, site).map((program) => readNote(ref, program, site.host)));
@@ -161,14 +162,14 @@ function placesOf(
   return { program: `${folder}/etcd`, etcdctl: `${folder}/etcdctl`, ...(images && { image: { name, program } }) };
 }
 
-async function imageBehind({ source }: ImageOrder, offer: Offer): Promise<ResolvedImage> {
+async function imageBehind({ source }: ImageOrder, offer: AvailableBinary): Promise<ResolvedImage> {
   const [architecture = '', id] = offer.variant.split(' ');
   const found = await resolve(source, architecture);
   if (found.id === id) return found;
   throw failure('image-changed', `${offer.origin} is now ${found.origin}`, 'Plan again, to see what it holds.');
 }
 
-async function install(order: ImageOrder, offer: Offer, host: Host): Promise<void> {
+async function install(order: ImageOrder, offer: AvailableBinary, host: Host): Promise<void> {
   const found = await imageBehind(order, offer);
   await pushPrograms(found.programs, offer, host);
   const { ref, archive } = order.source;

@@ -1,7 +1,7 @@
+import type { Layout } from '../catalog/layout.js';
 import type { HostReader } from '../host/host.js';
-import type { Layout } from '../host/layout.js';
-import { lines, type Script, sh } from '../host/shell.js';
 import type { SourceSpec } from '../spec/types.js';
+import { lines, type Script, sh } from '../util/shell.js';
 import { archiveSource } from './archive.js';
 import { imageSource } from './image.js';
 import { packageSource } from './package.js';

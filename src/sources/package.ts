@@ -1,4 +1,4 @@
-import { lines, sh } from '../host/shell.js';
+import { lines, sh } from '../util/shell.js';
 import { apt } from './packages/apt.js';
 import { brew } from './packages/brew.js';
 import { dnf } from './packages/dnf.js';

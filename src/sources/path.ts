@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { exactVersion } from '../etcd/version.js';
-import { type Script, sh } from '../host/shell.js';
+import { exactVersion } from '../catalog/version.js';
 import type { SourceSpec } from '../spec/types.js';
+import { type Script, sh } from '../util/shell.js';
 import { complaintIn, printVersion, reportedVersion } from './program.js';
 import type { Source } from './source.js';
 

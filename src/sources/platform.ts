@@ -1,5 +1,5 @@
 import type { HostReader } from '../host/host.js';
-import { sh } from '../host/shell.js';
+import { sh } from '../util/shell.js';
 
 /** From `uname -m` to Go's name, which releases and images use. */
 const ARCHITECTURES = new Map([

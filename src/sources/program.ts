@@ -1,5 +1,5 @@
-import { failure } from '../errors.js';
-import { type Script, sh } from '../host/shell.js';
+import { failure } from '../util/errors.js';
+import { type Script, sh } from '../util/shell.js';
 
 export const PROGRAMS: readonly string[] = ['etcd', 'etcdctl', 'etcdutl'];
 

@@ -1,12 +1,13 @@
-import { failure, QuorateError } from '../errors.js';
 import type { Host } from '../host/host.js';
 import { fileInput } from '../host/input.js';
-import { sh } from '../host/shell.js';
+import type { AvailableBinary, Part } from '../model/binary.js';
 import type { SourceSpec } from '../spec/types.js';
-import { MINUTE } from '../time.js';
+import { failure, type Obstacle, QuorateError } from '../util/errors.js';
+import { sh } from '../util/shell.js';
+import { MINUTE } from '../util/time.js';
 import type { Bundle, CachedProgram } from './download/bundle.js';
 import { type Platform, platformOf } from './platform.js';
-import type { NoOffer, Offer, Order, Part, Source } from './source.js';
+import type { BinaryRequest, Source } from './source.js';
 import { installStaged, isInPlace, oncePerHost, type Staging } from './staging.js';
 
 export const PUSH_TIMEOUT_MS = 15 * MINUTE;
@@ -18,12 +19,12 @@ export interface PushedKind<S extends SourceSpec> {
   folder(source: S, version: string): string;
   origin(source: S): string;
   /** The offer's variant on a host. */
-  variant(platform: Platform): string | NoOffer;
-  bundle(source: S, offer: Offer): Bundle;
+  variant(platform: Platform): string | Obstacle;
+  bundle(source: S, offer: AvailableBinary): Bundle;
 }
 
 export function pushedSource<S extends SourceSpec>(kind: PushedKind<S>): Source<S> {
-  const programsOf = ({ source, version, layout }: Order<S>): { program: string; etcdctl: string } => {
+  const programsOf = ({ source, version, layout }: BinaryRequest<S>): { program: string; etcdctl: string } => {
     const folder = `${layout.binaries}/${kind.folder(source, version ?? '')}`;
     return { program: `${folder}/etcd`, etcdctl: `${folder}/etcdctl` };
   };
@@ -59,7 +60,7 @@ export function pushedSource<S extends SourceSpec>(kind: PushedKind<S>): Source<
   };
 }
 
-async function push(bundle: Bundle, offer: Offer, host: Host, part?: Part): Promise<void> {
+async function push(bundle: Bundle, offer: AvailableBinary, host: Host, part?: Part): Promise<void> {
   const { cachedPrograms, evict } = await import('./download/cache.js');
   const programs = await cachedPrograms(bundle, () => undefined);
   try {
@@ -72,7 +73,12 @@ async function push(bundle: Bundle, offer: Offer, host: Host, part?: Part): Prom
 }
 
 /** Sends programs from the operator's cache to the offer's folder. */
-export function pushPrograms(programs: CachedProgram[], offer: Offer, host: Host, part?: Part): Promise<void> {
+export function pushPrograms(
+  programs: CachedProgram[],
+  offer: AvailableBinary,
+  host: Host,
+  part?: Part,
+): Promise<void> {
   const sent = programs.filter(({ name }) => !part || (name === 'etcd') === (part === 'server'));
   const fill = async (staging: Staging): Promise<void> => {
     // A member is not started on a disk that has no room for its tools.
@@ -82,7 +88,7 @@ export function pushPrograms(programs: CachedProgram[], offer: Offer, host: Host
   return installStaged(host, offer, fill, part);
 }
 
-function expectRoom(programs: CachedProgram[], { freeBytes }: Staging, offer: Offer, host: Host): void {
+function expectRoom(programs: CachedProgram[], { freeBytes }: Staging, offer: AvailableBinary, host: Host): void {
   const needed = programs.reduce((sum, { size }) => sum + size, 0);
   if (freeBytes === undefined || freeBytes >= needed) return;
   throw failure(

@@ -1,14 +1,15 @@
 import type { SourceSpec } from '../spec/types.js';
+import type { Obstacle } from '../util/errors.js';
 import { below, locate, shown } from './download/location.js';
 import type { Platform } from './platform.js';
 import { pushedSource } from './pushed.js';
-import type { NoOffer, Source } from './source.js';
+import type { Source } from './source.js';
 
 type ReleaseSpec = Extract<SourceSpec, { type: 'release' }>;
 
 const OFFICIAL_RELEASES = 'https://github.com/etcd-io/etcd/releases/download';
 
-function buildFor({ system, machine, architecture }: Platform): string | NoOffer {
+function buildFor({ system, machine, architecture }: Platform): string | Obstacle {
   if (system === 'Linux' && architecture) return `linux-${architecture}`;
   if (system === 'Darwin' && architecture) return `darwin-${architecture}`;
   return {

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Host } from '../host/host.js';
-import { lines, type Script, sh } from '../host/shell.js';
+import type { AvailableBinary, Part } from '../model/binary.js';
+import { lines, type Script, sh } from '../util/shell.js';
 import { SharedWork } from './once.js';
 import { expectVersion, printVersion } from './program.js';
-import type { Offer, Part } from './source.js';
 
 const installs = new WeakMap<Host, SharedWork<void>>();
 
@@ -19,14 +19,14 @@ export interface Staging {
 }
 
 /** Members that share a host share the installation of one offer. */
-export function oncePerHost(host: Host, offer: Offer, install: () => Promise<void>): Promise<void> {
+export function oncePerHost(host: Host, offer: AvailableBinary, install: () => Promise<void>): Promise<void> {
   const work = installs.get(host) ?? new SharedWork<void>();
   installs.set(host, work);
   return work.join(`${offer.version} ${offer.program}`, install);
 }
 
 /** A condition: the offer's programs are there. A power cut can leave a new file empty. */
-export function isInPlace({ program, etcdctl }: Pick<Offer, 'program' | 'etcdctl'>): Script {
+export function isInPlace({ program, etcdctl }: Pick<AvailableBinary, 'program' | 'etcdctl'>): Script {
   const usable = (path: string): Script => sh`[ -x ${path} ] && [ -s ${path} ]`;
   return etcdctl === undefined ? usable(program) : sh`${usable(program)} && ${usable(etcdctl)}`;
 }
@@ -34,7 +34,7 @@ export function isInPlace({ program, etcdctl }: Pick<Offer, 'program' | 'etcdctl
 /** Has `fill` put the programs into a folder beside the offer's, checks them, and only then gives them their place. */
 export async function installStaged(
   host: Host,
-  offer: Offer,
+  offer: AvailableBinary,
   fill: (staging: Staging) => Promise<void>,
   part?: Part,
 ): Promise<void> {

@@ -1,8 +1,9 @@
-import { atLeast } from '../etcd/version.js';
+import { userLayout } from '../catalog/layout.js';
+import { atLeast } from '../catalog/version.js';
 import { connect } from '../host/connect.js';
 import type { HostReader } from '../host/host.js';
-import { userLayout, xdgHome } from '../host/layout.js';
 import { readerOf } from '../host/reader.js';
+import { xdgHome } from '../util/xdg.js';
 import { sourceOf } from './index.js';
 
 export const DEFAULT_VERSION = '3.6.16';

@@ -1,14 +1,14 @@
-import { ADMIN_NAME } from '../pki/policy.js';
+import { ADMIN_NAME } from '../catalog/certificate-policy.js';
+import { quoted } from '../util/words.js';
+import type { DiagnosticCollector } from './diagnostic-collector.js';
 import type { Draft } from './member.js';
-import type { Report } from './report.js';
 import type { AuthInput } from './schema/store.js';
 import { secretSource } from './settings.js';
 import type { AuthSpec, RoleSpec, TlsSpec, UserSpec } from './types.js';
-import { quoted } from './words.js';
 
 const AUTH = ['etcd', 'auth'];
 
-export function resolveAuth(input: AuthInput, drafts: Draft[], folder: string, report: Report): AuthSpec {
+export function resolveAuth(input: AuthInput, drafts: Draft[], folder: string, report: DiagnosticCollector): AuthSpec {
   for (const { spec } of input.enabled ? drafts.filter((draft) => draft.trusts('tls')) : []) {
     const obstacle = whyNoIdentity(spec.client.tls);
     if (!obstacle) continue;
@@ -27,7 +27,7 @@ export function whyNoIdentity(tls: TlsSpec): string | undefined {
   return tls.admin ? undefined : '`tls: files` has no `admin` certificate';
 }
 
-function resolveRoles({ roles = {} }: AuthInput, report: Report): RoleSpec[] {
+function resolveRoles({ roles = {} }: AuthInput, report: DiagnosticCollector): RoleSpec[] {
   return Object.entries(roles).map(([name, { read = [], write = [], readwrite = [], absent = false }]) => {
     const path = [...AUTH, 'roles', name];
     if (name === ADMIN_NAME)
@@ -38,7 +38,12 @@ function resolveRoles({ roles = {} }: AuthInput, report: Report): RoleSpec[] {
   });
 }
 
-function resolveUsers({ users = {} }: AuthInput, known: RoleSpec[], folder: string, report: Report): UserSpec[] {
+function resolveUsers(
+  { users = {} }: AuthInput,
+  known: RoleSpec[],
+  folder: string,
+  report: DiagnosticCollector,
+): UserSpec[] {
   const deleted = new Set(known.filter(({ absent }) => absent).map(({ name }) => name));
   return Object.entries(users).map(([name, { roles, password, absent = false }]) => {
     const path = [...AUTH, 'users', name];

@@ -1,7 +1,7 @@
-import { optionsOf } from '../etcd/options-in-force.js';
-import { seriesOf } from '../etcd/version.js';
+import { optionsOf } from '../catalog/options/in-force.js';
+import { seriesOf } from '../catalog/version.js';
+import type { DiagnosticCollector } from './diagnostic-collector.js';
 import type { Draft } from './member.js';
-import type { Report } from './report.js';
 import { isExternal } from './types.js';
 
 const RETENTION = 'auto-compaction-retention';
@@ -11,7 +11,7 @@ const MODE = 'auto-compaction-mode';
  * etcd's own default keeps all history until the quota is full. An hour suits Kubernetes too: its API servers compact
  * sooner, and etcd takes a revision that is already compacted for done.
  */
-export function compactByDefault(members: Draft[], version: string | undefined, report: Report): void {
+export function compactByDefault(members: Draft[], version: string | undefined, report: DiagnosticCollector): void {
   for (const { spec, optionOrigin, trusts } of members) {
     const options = optionsOf(spec);
     if (isExternal(spec) || RETENTION in options) continue;

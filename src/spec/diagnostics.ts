@@ -1,4 +1,4 @@
-import { QuorateError } from '../errors.js';
+import { QuorateError } from '../util/errors.js';
 import type { Diagnostic } from './types.js';
 
 const LONGEST_LINE = 400;

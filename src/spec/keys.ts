@@ -1,14 +1,14 @@
-import { listed } from '../data.js';
-import type { Report } from './report.js';
+import { listed } from '../util/data.js';
+import { quoted } from '../util/words.js';
+import type { DiagnosticCollector } from './diagnostic-collector.js';
 import type { KeyInput } from './schema/store.js';
 import { secretSource } from './settings.js';
 import type { KeySpec } from './types.js';
-import { quoted } from './words.js';
 
 export const KEYS = ['etcd', 'keys'];
 const FORMS = ['value', 'file', 'env', 'absent'] as const;
 
-export function resolveKeys(input: Record<string, KeyInput>, folder: string, report: Report): KeySpec[] {
+export function resolveKeys(input: Record<string, KeyInput>, folder: string, report: DiagnosticCollector): KeySpec[] {
   return Object.entries(input).flatMap(([key, written]): KeySpec[] => {
     const { value, absent, ifMissing = false, api = 'v3' } = written;
     const forms = FORMS.filter((form) => written[form] !== undefined && written[form] !== false);

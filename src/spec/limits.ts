@@ -7,7 +7,7 @@ export const LIMITS = {
   values: 200_000,
   members: 50,
   /** Of proxies, and of clients. */
-  guests: 500,
+  clientsAndProxies: 500,
   keys: 50_000,
   keyBytes: 4096,
   /** Of roles, and of users. */

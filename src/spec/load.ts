@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
+import { DiagnosticCollector } from './diagnostic-collector.js';
 import type { SourceText } from './diagnostics.js';
 import { normalise, readText } from './read.js';
-import { Report } from './report.js';
 import { resolveSpec } from './resolve.js';
 import { FORMAT } from './schema/file.js';
 import { isValueMap, readTree, type Tree, type ValueMap } from './tree.js';
@@ -18,7 +18,7 @@ export function parseSpec(text: string, file: string): Spec {
   const source = normalise(text, file);
   const { tree, flaws } = readTree(source);
   const top = topLevel(tree, source);
-  const report = new Report(source, tree);
+  const report = new DiagnosticCollector(source, tree);
   for (const flaw of flaws) report.flaw(flaw);
   const spec = resolveSpec(validate(top, report), resolve(file), report);
   return { ...spec, warnings: report.conclude() };

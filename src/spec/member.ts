@@ -1,8 +1,9 @@
-import { normaliseOptions } from '../etcd/options.js';
-import { defaultBackupDir, userDataDir } from '../host/layout.js';
-import { addressOf, bindable, isIpAddress, isLoopback } from './address.js';
+import { defaultBackupDir, userDataDir } from '../catalog/layout.js';
+import { normaliseOptions } from '../catalog/options/check.js';
+import { addressOf, bindable, isIpAddress, isLoopback } from '../util/address.js';
+import { quoted } from '../util/words.js';
+import type { DiagnosticCollector } from './diagnostic-collector.js';
 import { LIMITS } from './limits.js';
-import type { Report } from './report.js';
 import type { EtcdInput, MemberInput } from './schema/etcd.js';
 import {
   expandHome,
@@ -15,7 +16,6 @@ import {
 } from './settings.js';
 import type { Path } from './tree.js';
 import { type BackupSpec, type HostSpec, isExternal, type MemberSpec, type SideName, type SideSpec } from './types.js';
-import { quoted } from './words.js';
 
 export const SIDES = ['peer', 'client'] as const;
 
@@ -48,7 +48,7 @@ export interface Draft {
   trusts(...keys: Key[]): boolean;
 }
 
-export function draftMembers(cluster: ClusterInput, report: Report): Draft[] {
+export function draftMembers(cluster: ClusterInput, report: DiagnosticCollector): Draft[] {
   const drafts = memberNames(cluster.etcd, report).map((name) =>
     draftMember(name, cluster, report, [...MEMBERS, name]),
   );
@@ -56,7 +56,7 @@ export function draftMembers(cluster: ClusterInput, report: Report): Draft[] {
   return drafts;
 }
 
-function memberNames({ members }: EtcdInput, report: Report): string[] {
+function memberNames({ members }: EtcdInput, report: DiagnosticCollector): string[] {
   const written = members ? report.keysAt(MEMBERS) : [];
   if (written.length > LIMITS.members) {
     const message = `${written.length} members are more than the limit of ${LIMITS.members}`;
@@ -90,7 +90,7 @@ function addLoopbackListeners(drafts: Draft[]): void {
   }
 }
 
-export function draftMember(name: string, cluster: ClusterInput, report: Report, path: Path): Draft {
+export function draftMember(name: string, cluster: ClusterInput, report: DiagnosticCollector, path: Path): Draft {
   const shared = cluster.etcd;
   const own = shared.members?.[name] ?? {};
   const spec = resolveMember(name, own, cluster);

@@ -1,4 +1,4 @@
-import { isIpAddress } from './address.js';
+import { isIpAddress } from '../util/address.js';
 
 /** Safe as a file name, a unit name and an entry of etcd's initial cluster. */
 export const NAME_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$/;

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../util/errors.js';
 import { SourceText, type SpecError } from './diagnostics.js';
 import { LIMITS, SIZE_LIMIT_TEXT } from './limits.js';
 

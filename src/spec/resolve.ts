@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
 import { resolveAuth } from './auth.js';
 import { checkBackup } from './checks/backup.js';
+import { checkClientsAndProxies } from './checks/clients-and-proxies.js';
 import { checkDataDirs, checkWalDir } from './checks/data-dirs.js';
 import { checkExternal } from './checks/external.js';
-import { checkGuests } from './checks/guests.js';
 import { checkKeys } from './checks/keys.js';
 import { checkNames } from './checks/names.js';
 import { checkNetwork } from './checks/network.js';
@@ -13,19 +13,19 @@ import { checkListening, checkLoopbackUsers } from './checks/reach.js';
 import { checkTls } from './checks/tls.js';
 import { checkVersion } from './checks/version.js';
 import { checkVolatile } from './checks/volatile.js';
+import { type ClientOrProxyDraft, draftClientsAndProxies } from './client-or-proxy.js';
 import { compactByDefault } from './compaction.js';
-import { draftGuests, type GuestDraft } from './guest.js';
+import type { DiagnosticCollector } from './diagnostic-collector.js';
 import { resolveKeys } from './keys.js';
 import { checkKubernetes } from './kubernetes/checks.js';
 import { draftNodes, resolveKubernetes, withApiServers } from './kubernetes/resolve.js';
 import { type Draft, draftMembers } from './member.js';
-import type { Report } from './report.js';
 import type { FileInput } from './schema/file.js';
 import { resolveSsh } from './settings.js';
 import { isExternal, type Spec } from './types.js';
 
 /** Fills in the defaults and checks the rules between keys. The result counts only if `report` stays free of errors. */
-export function resolveSpec(input: FileInput, file: string, report: Report): Omit<Spec, 'warnings'> {
+export function resolveSpec(input: FileInput, file: string, report: DiagnosticCollector): Omit<Spec, 'warnings'> {
   const { name = 'unnamed', etcd = {} } = input;
   if (!input.name && !report.isBroken(['name'])) {
     report.error(['name'], 'name is required', 'Name the cluster at the top of the file, as in `name: prod`.');
@@ -34,18 +34,18 @@ export function resolveSpec(input: FileInput, file: string, report: Report): Omi
   const cluster = { name, folder, ssh: input.ssh, etcd };
   const drafts = draftMembers(cluster, report);
 
-  const guests = draftGuests(cluster, report);
-  addGatewayNames(drafts, guests);
+  const clientsAndProxies = draftClientsAndProxies(cluster, report);
+  addGatewayNames(drafts, clientsAndProxies);
 
-  const all = [...drafts, ...guests];
+  const all = [...drafts, ...clientsAndProxies];
   const existing = etcd.existing === true || drafts.some(({ spec }) => isExternal(spec));
   const version = checkVersion({ ...etcd, existing }, all, report);
   checkNames(all, report);
   checkPlacement(all, report);
   for (const draft of all) checkWalDir(name, draft, all, report);
   for (const draft of all) checkBackup(draft, report);
-  checkGuests(guests, drafts, version, report);
-  checkExternal(drafts, guests, report);
+  checkClientsAndProxies(clientsAndProxies, drafts, version, report);
+  checkExternal(drafts, clientsAndProxies, report);
   checkNetwork(drafts, report);
   checkListening(drafts, report);
   checkDataDirs(name, drafts, report);
@@ -62,7 +62,7 @@ export function resolveSpec(input: FileInput, file: string, report: Report): Omi
   const kubernetes = input.kubernetes && resolveKubernetes(input.kubernetes, nodes, folder, report);
   if (kubernetes) checkKubernetes(kubernetes, nodes, { version, members: drafts }, report);
   const controlPlanes = nodes.filter(({ spec }) => spec.role === 'control-plane');
-  const users = [...guests, ...controlPlanes].map(({ spec }) => spec);
+  const users = [...clientsAndProxies, ...controlPlanes].map(({ spec }) => spec);
   checkLoopbackUsers(drafts, users, report);
 
   return {
@@ -74,7 +74,7 @@ export function resolveSpec(input: FileInput, file: string, report: Report): Omi
       ...(etcd.version && { version: etcd.version }),
       existing,
       members,
-      guests: guests.map(({ spec }) => spec),
+      clientsAndProxies: clientsAndProxies.map(({ spec }) => spec),
       ...(keys.length > 0 && { keys }),
       ...(etcd.auth && { auth: withApiServers(resolveAuth(etcd.auth, drafts, folder, report), kubernetes) }),
     },
@@ -82,7 +82,9 @@ export function resolveSpec(input: FileInput, file: string, report: Report): Omi
 }
 
 /** A gateway only forwards, so its clients check the members' certificates against the gateway's names. */
-function addGatewayNames(drafts: Draft[], guests: GuestDraft[]): void {
-  const names = guests.flatMap(({ spec }) => (spec.mode === 'gateway' ? [spec.client.address, ...spec.sans] : []));
+function addGatewayNames(drafts: Draft[], clientsAndProxies: ClientOrProxyDraft[]): void {
+  const names = clientsAndProxies.flatMap(({ spec }) =>
+    spec.mode === 'gateway' ? [spec.client.address, ...spec.sans] : [],
+  );
   for (const { spec } of drafts) spec.sans = [...new Set([...spec.sans, ...names])];
 }

@@ -1,7 +1,8 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { REMOTE_STATE_HOME, xdgHome } from '../host/layout.js';
-import { isUrl } from './address.js';
+import { REMOTE_STATE_HOME } from '../catalog/layout.js';
+import { isUrl } from '../util/address.js';
+import { xdgHome } from '../util/xdg.js';
 import type { MemberInput } from './schema/etcd.js';
 import type { TlsKindInput } from './schema/tls.js';
 import type { HostSpec, RuntimeSpec, SecretSource, SideName, SourceSpec, SshSpec, TlsSpec } from './types.js';

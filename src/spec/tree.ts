@@ -1,8 +1,8 @@
 import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type YAMLMap } from 'yaml';
+import { quoted, readBoolean } from '../util/words.js';
 import type { SourceText } from './diagnostics.js';
 import { LIMITS, SIZE_LIMIT_TEXT } from './limits.js';
 import { parseYaml, tooDeep, tooManyValues } from './syntax.js';
-import { quoted, readBoolean } from './words.js';
 
 /** The file as plain data. A scalar is the text that was typed, and null is a value left empty. */
 export type Value = string | null | Value[] | ValueMap;

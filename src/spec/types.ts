@@ -1,3 +1,4 @@
+import { formatUrl } from '../util/address.js';
 import type { KubernetesSpec } from './kubernetes/types.js';
 
 /** A checked `quorate.yaml` with every default filled in. Plain data, and free of secrets. */
@@ -20,7 +21,7 @@ export interface EtcdSpec {
   /** In the file's order, and never empty. */
   members: MemberSpec[];
   /** Proxies, then clients. */
-  guests: GuestSpec[];
+  clientsAndProxies: ClientOrProxySpec[];
   keys?: KeySpec[];
   auth?: AuthSpec;
 }
@@ -94,12 +95,12 @@ export interface BackupSpec {
 }
 
 /** A host that uses the cluster without a vote in it. It is placed as a member is; a proxy serves on its `client` side. */
-export interface GuestSpec extends MemberSpec {
+export interface ClientOrProxySpec extends MemberSpec {
   role: 'client' | 'proxy';
   mode?: ProxyMode;
 }
 
-export function isGuest(member: MemberSpec): member is GuestSpec {
+export function isClientOrProxy(member: MemberSpec): member is ClientOrProxySpec {
   return 'role' in member;
 }
 
@@ -205,4 +206,8 @@ export interface Diagnostic {
   column: number;
   /** The text of that line. */
   text: string;
+}
+
+export function advertisedUrl(side: SideSpec): string {
+  return formatUrl(side.tls.type !== 'none', side.address, side.port);
 }

@@ -1,14 +1,14 @@
-import { nearest } from './nearest.js';
-import type { Report } from './report.js';
+import { nearest } from '../util/nearest.js';
+import { quoted } from '../util/words.js';
+import type { DiagnosticCollector } from './diagnostic-collector.js';
 import { type Finding, keysHint } from './schema/build.js';
 import { type FileInput, fileSchema } from './schema/file.js';
 import { isValueMap, type Path, type ValueMap } from './tree.js';
-import { quoted } from './words.js';
 
 type UnknownKey = Extract<Finding, { kind: 'unknown-key' }>;
 
 /** Reports all that the schema refuses, then cuts it out of `file`, so that the rest can be checked further. */
-export function validate(file: ValueMap, report: Report): FileInput {
+export function validate(file: ValueMap, report: DiagnosticCollector): FileInput {
   let { input, findings } = read(file);
   // Unknown keys go first: a misspelt key explains a missing one.
   for (const finding of findings) if (finding.kind === 'unknown-key') reportKey(finding, report);
@@ -31,7 +31,7 @@ function read(file: ValueMap): { input: FileInput; findings: Finding[] } {
   return { input: fileSchema.read(file, [], findings), findings };
 }
 
-function reportKey({ path, known, misplaced: placeOf }: UnknownKey, report: Report): void {
+function reportKey({ path, known, misplaced: placeOf }: UnknownKey, report: DiagnosticCollector): void {
   const key = String(path.at(-1));
   const parent = path.slice(0, -1);
   const misplaced = placeOf?.(key);
@@ -49,7 +49,7 @@ function reportKey({ path, known, misplaced: placeOf }: UnknownKey, report: Repo
 function reportValue(
   { path, kind, problem, hint }: Exclude<Finding, UnknownKey>,
   file: ValueMap,
-  report: Report,
+  report: DiagnosticCollector,
 ): void {
   if (kind === 'name') {
     report.keyError(path, `${quoted(String(path.at(-1)))} ${problem}`, hint);

@@ -1,7 +1,7 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { Finding } from '../../src/doctor/types.js';
+import type { Finding } from '../../src/report/doctor/types.js';
 import { etcdProgram, HAS_V33, VERSIONS } from '../support/builds.js';
 import { Client } from '../support/client.js';
 import { loopback } from '../support/loopback.js';

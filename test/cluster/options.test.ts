@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { hasOption } from '../../src/etcd/options.js';
-import { ownerOf } from '../../src/etcd/options-owned.js';
-import { OPTIONS, type OptionType } from '../../src/etcd/options-table.js';
+import { hasOption } from '../../src/catalog/options/check.js';
+import { ownerOf } from '../../src/catalog/options/owned.js';
+import { OPTIONS, type OptionType } from '../../src/catalog/options/table.js';
 import { etcdProgram, HAS_V32, HAS_V33, V32, VERSIONS } from '../support/builds.js';
 import { loopback } from '../support/loopback.js';
 import { createWorkspace } from '../support/workspace.js';

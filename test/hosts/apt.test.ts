@@ -1,9 +1,9 @@
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { systemLayout, userLayout } from '../../src/catalog/layout.js';
 import { connect } from '../../src/host/connect.js';
-import { systemLayout, userLayout } from '../../src/host/layout.js';
 import { readerOf } from '../../src/host/reader.js';
+import type { AvailableBinary } from '../../src/model/binary.js';
 import { sourceOf, uninstallSources } from '../../src/sources/index.js';
-import type { Offer } from '../../src/sources/source.js';
 import type { SourceSpec } from '../../src/spec/types.js';
 import { MIRROR, SUITES, VERSIONS } from '../support/builds.js';
 import { useLab } from '../support/lab.js';
@@ -40,7 +40,7 @@ function cluster(name: string, { privileged = true, source = { type: 'package' }
     inspect,
     uninstall: () => host.run(uninstallSources(layout), { purpose: 'uninstall' }),
     async install(version?: string) {
-      const offer = (await inspect(version)) as Offer;
+      const offer = (await inspect(version)) as AvailableBinary;
       expect(offer).toMatchObject({ installed: false });
       await sourceOf(source).install({ source, version, layout, privileged }, offer, host);
       const server = 'serverInstalled' in offer && { serverInstalled: true };

@@ -58,7 +58,7 @@ describe('guests', () => {
     v2: { host: edge, mode: 'v2', port: 4379, service: 'v2' },
     readonly: { host: edge, mode: 'v2-readonly', port: 5379, service: 'readonly' },
   };
-  const guests = { options: { 'enable-v2': true }, proxies, clients: { app01: edge } };
+  const clientsAndProxies = { options: { 'enable-v2': true }, proxies, clients: { app01: edge } };
   const through = (port, ...args) => workspace.etcdctl(`--endpoints=https://${edge}:${port}`, ...args);
   const curl = async (port, ...args) => {
     const { ETCDCTL_CACERT: ca, ETCDCTL_CERT: cert, ETCDCTL_KEY: key } = await workspace.etcdctlEnv();
@@ -86,7 +86,7 @@ describe('guests', () => {
   }
 
   test('a client has etcdctl working in a login shell, and every kind of proxy serves', async () => {
-    await applies(guests);
+    await applies(clientsAndProxies);
     await expectAllToServe('first');
     // The proxy resets a stream whose body it has not read, and curl may then drop the answer.
     expect((await curl(5379, '-XPUT', '-w', '%{http_code}')).stdout).toContain('501');
@@ -118,18 +118,18 @@ describe('guests', () => {
     await lab.on(4, 'systemctl stop grpc; rm /etc/quorate/test/client-app01/client.pem');
     await workspace.ok('certs', 'rotate', '--ca', '--yes');
     await expectAllToServe('rotated');
-    await applies(guests, [2, 3]);
+    await applies(clientsAndProxies, [2, 3]);
     expect(await lab.on(4, 'ps -ww -o args= -C etcd; cat /etc/profile.d/quorate-test.sh')).not.toContain(
       lab.address(1),
     );
     await lab.crash(4);
     await lab.boot(4);
-    await applies(guests, [2, 3]);
+    await applies(clientsAndProxies, [2, 3]);
     await expectAllToServe('shrunk');
   });
 
   test('those that leave the file are cleaned up', async () => {
-    await applies({ options: guests.options }, [2, 3]);
+    await applies({ options: clientsAndProxies.options }, [2, 3]);
     const left =
       'ps -o args= -C etcd; ls -d /etc/systemd/system/grpc.service /etc/profile.d/quorate* /etc/quorate/* /opt/quorate/* /var/lib/quorate/* /var/lib/etcd-proxy/*';
     expect(await lab.on(4, `set +e; { ${left}; } 2>/dev/null; true`)).toBe('');

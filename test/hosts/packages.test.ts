@@ -1,11 +1,11 @@
 // Real dnf and rpm on a Debian host that claims to be a Red Hat one, and a stand-in for Homebrew.
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { systemLayout, userLayout } from '../../src/catalog/layout.js';
 import { connect } from '../../src/host/connect.js';
-import { systemLayout, userLayout } from '../../src/host/layout.js';
 import { readerOf } from '../../src/host/reader.js';
+import type { AvailableBinary } from '../../src/model/binary.js';
 import { leftovers, sourceOf, uninstallSources } from '../../src/sources/index.js';
-import type { Offer } from '../../src/sources/source.js';
 import { SUITES, VERSIONS } from '../support/builds.js';
 import { useLab } from '../support/lab.js';
 
@@ -34,7 +34,7 @@ function cluster(name: string, privileged = true) {
   return {
     inspect,
     async install(version?: string) {
-      const offer = (await inspect(version)) as Offer;
+      const offer = (await inspect(version)) as AvailableBinary;
       expect(offer).toMatchObject({ installed: false });
       await source.install(order(version), offer, host);
       expect(await inspect()).toEqual({ ...offer, installed: true });

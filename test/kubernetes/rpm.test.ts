@@ -1,6 +1,6 @@
 // Real dnf and rpm on a Debian host that claims to be a Red Hat one. The packages hold no programs.
 import { beforeAll, expect, test } from 'vitest';
-import { installPackages, printPackages, removePackages } from '../../src/kubernetes/packages.js';
+import { installPackages, printPackages, removePackages } from '../../src/kubeadm/packages.js';
 import { useLab } from '../support/lab.js';
 
 const lab = useLab(1, { packages: ['dnf', 'dnf-plugins-core', 'rpm', 'createrepo-c', 'cpio'] });

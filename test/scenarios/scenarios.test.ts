@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { preview } from '../../src/apply/command.js';
-import { QuorateError } from '../../src/errors.js';
+import { preview } from '../../src/operations/command.js';
 import { converge } from '../../src/plan/converge.js';
+import { QuorateError } from '../../src/util/errors.js';
 import { type File, specOf } from '../simulation/files.js';
 import { Story } from '../simulation/history.js';
 import { SimulatedWorld } from '../simulation/world.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { preview } from '../../src/apply/command.js';
+import { preview } from '../../src/operations/command.js';
 import { converge } from '../../src/plan/converge.js';
 import { type File, specOf } from './files.js';
 import { Story } from './history.js';

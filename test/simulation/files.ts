@@ -61,7 +61,7 @@ export function specOf(file: File): Spec {
     name: 'sim',
     ssh,
     warnings: [],
-    etcd: { version: file.version, existing: file.existing ?? false, members, guests: [] },
+    etcd: { version: file.version, existing: file.existing ?? false, members, clientsAndProxies: [] },
   };
 }
 

@@ -1,9 +1,9 @@
-import { carryOut, preview } from '../../src/apply/command.js';
-import { QuorateError } from '../../src/errors.js';
+import { carryOut, preview } from '../../src/operations/command.js';
 import { converge } from '../../src/plan/converge.js';
+import type { Intent } from '../../src/plan/goal.js';
 import type { Rule } from '../../src/plan/quorum.js';
-import { rotateAuthority } from '../../src/plan/rotate.js';
-import type { Intent } from '../../src/plan/step.js';
+import { rotateAuthority } from '../../src/plan/tls/rotate.js';
+import { QuorateError } from '../../src/util/errors.js';
 import { DEAF_OPTION, edit, FATAL_OPTION, type File, HOSTS, randomFile, specOf } from './files.js';
 import { slotOn } from './look.js';
 import { bareHost, Model, peerUrlOf } from './model.js';

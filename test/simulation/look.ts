@@ -1,10 +1,10 @@
-import { same } from '../../src/data.js';
-import { clusterOf, newestAuthority, newestRoster, type Report } from '../../src/observe/cluster.js';
+import type { Leaf } from '../../src/model/certificate.js';
+import { clusterOf, type MemberReport, newestAuthority, newestRoster } from '../../src/model/cluster.js';
+import type { Declared, Facts, Machine, MemberInstance } from '../../src/model/facts.js';
 import { markClones, settleFolders } from '../../src/observe/copies.js';
-import type { Declared, Facts, Machine, Node } from '../../src/observe/facts.js';
 import { peerFault, withFault } from '../../src/observe/service.js';
-import type { Leaf } from '../../src/pki/certificate.js';
 import type { MemberSpec, Spec } from '../../src/spec/types.js';
+import { same } from '../../src/util/data.js';
 import { DEAF_OPTION } from './files.js';
 import type { Host, Model, Slot } from './model.js';
 
@@ -67,15 +67,15 @@ export function look(model: Model, spec: Spec): Facts {
     machines,
     nodes,
     absent,
-    guests: [],
+    clientsAndProxies: [],
     brokenLinks,
-    absentGuests: [],
+    absentClientsAndProxies: [],
     cluster: clusterOf(machines, nodes, reports),
     pki: { stored: newestAuthority(machines, nodes), supplied: ownCa ? 'own-ca' : undefined, trusted: {}, expiry: {} },
   };
 }
 
-function brokenLinksOf({ dropped }: Model, nodes: Node[]): Facts['brokenLinks'] {
+function brokenLinksOf({ dropped }: Model, nodes: MemberInstance[]): Facts['brokenLinks'] {
   return nodes.flatMap((from) =>
     nodes
       .filter((to) => dropped.includes(`${from.host}>${to.host}`))
@@ -87,7 +87,7 @@ function brokenLinksOf({ dropped }: Model, nodes: Node[]): Facts['brokenLinks'] 
   );
 }
 
-function diskOf(host: Host, dataDir: string): Node['disk'] {
+function diskOf(host: Host, dataDir: string): MemberInstance['disk'] {
   const missingMount = host.unmounted ? dataDir : undefined;
   return { realPath: dataDir, folderId: dataDir, mount: '/', freeBytes: 2 ** 40, inMemory: false, missingMount };
 }
@@ -101,7 +101,7 @@ function machineOf({ name, programs, roster, authority, snapshots }: Host): Mach
     layout: LAYOUT,
     isRoot: true,
     listeners: [],
-    kits: [],
+    components: [],
     leftovers: [],
     hasBinaries,
     roster,
@@ -140,13 +140,13 @@ function declaredOf({ etcd: { version = '' } }: Spec, member: MemberSpec, host: 
   };
 }
 
-function reportOf(model: Model, slot: Slot, declared?: Declared): Report {
+function reportOf(model: Model, slot: Slot, declared?: Declared): MemberReport {
   const { host, dataDir, data, record, unit, process } = slot;
   const [raft, entry, healthy] = [model.raftOf(slot), model.entryOf(slot), model.serves(slot)];
   // A member answers nobody until it has had a quorum.
   const answers = healthy || (process && process.pid === slot.answering);
   if (healthy) slot.answering = process?.pid;
-  const node: Node = {
+  const node: MemberInstance = {
     id: `${host.name} ${dataDir}`,
     name: declared?.member.name ?? record?.name ?? '',
     host: host.name,

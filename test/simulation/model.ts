@@ -1,8 +1,7 @@
-import type { Entry } from '../../src/etcd/client.js';
-import type { DataIdentity } from '../../src/etcd/data-dir.js';
-import type { Bootstrap, Settings, Side } from '../../src/etcd/settings.js';
-import type { Authority, MemberRecord, Roster } from '../../src/observe/record.js';
-import type { Leaf } from '../../src/pki/certificate.js';
+import type { Leaf } from '../../src/model/certificate.js';
+import type { DataIdentity, MembershipEntry } from '../../src/model/member.js';
+import type { Authority, MemberRecord, Roster } from '../../src/model/record.js';
+import type { Bootstrap, Settings, Side } from '../../src/model/settings.js';
 import { FATAL_OPTION, HOSTS } from './files.js';
 
 /** A data directory with its service. */
@@ -39,7 +38,7 @@ export interface Host {
 }
 
 interface Raft {
-  entries: Entry[];
+  entries: MembershipEntry[];
   minor?: number;
   downgradeTo?: string;
   hasServed: boolean;
@@ -76,7 +75,7 @@ export class Model {
     return data && this.clusters[data.clusterId];
   }
 
-  entryOf(slot: Slot): Entry | undefined {
+  entryOf(slot: Slot): MembershipEntry | undefined {
     return this.raftOf(slot)?.entries.find(({ id }) => id === slot.data?.memberId);
   }
 
@@ -150,7 +149,7 @@ export class Model {
     return { clusterId, memberId: entry.id };
   }
 
-  newEntry(peerUrl: string, learner: boolean): Entry {
+  newEntry(peerUrl: string, learner: boolean): MembershipEntry {
     return { id: (++this.counter).toString(16), name: '', peerUrls: [peerUrl], started: false, learner };
   }
 
@@ -161,7 +160,7 @@ export class Model {
       if (slot.process) slot.process.ready = true;
     }
     for (const slot of this.slots.filter((each) => this.serves(each))) {
-      Object.assign(this.entryOf(slot) as Entry, { started: true, name: slot.process?.settings.name });
+      Object.assign(this.entryOf(slot) as MembershipEntry, { started: true, name: slot.process?.settings.name });
       const raft = this.raftOf(slot) as Raft;
       raft.hasServed = true;
       raft.minor ??= minorOf(slot.process?.version ?? '');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseMounts, pathOnHost } from '../../src/adopt/mounts.js';
+import { parseMounts, pathOnHost } from '../../src/foreign/mounts.js';
 
 const host = parseMounts(`21 1 8:1 / / rw - ext4 /dev/sda1 rw
 22 21 8:17 /@data /mnt/fast\\040disk rw - btrfs /dev/sdb1 rw

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { definitionOf } from '../../src/etcd/service.js';
-import { definitionDiff } from '../../src/plan/diff.js';
+import { definitionOf } from '../../src/render/service.js';
+import { definitionDiff } from '../../src/steps/diff.js';
 import { simulatedFacts } from '../support/facts.js';
 
 test('a plan shows what was edited on a host, without the values of variables', async () => {

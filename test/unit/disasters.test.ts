@@ -1,12 +1,12 @@
 // The planners alone, on the facts of a simulated cluster. The lab shows the same for members and clients.
 import { expect, test } from 'vitest';
-import { proxyArguments } from '../../src/etcd/proxy.js';
-import { emptyKit } from '../../src/observe/kit.js';
-import { destroy } from '../../src/plan/destroy.js';
-import { checkNoNamesake } from '../../src/plan/namesakes.js';
-import { doubtOf, remnantsOf } from '../../src/plan/remnants.js';
-import { keepRoster, rosterExpelling } from '../../src/plan/roster.js';
-import { isSplitOff } from '../../src/plan/split.js';
+import { emptyComponent } from '../../src/model/component.js';
+import { doubtOf, remnantsOf } from '../../src/model/remnants.js';
+import { checkNoNamesake } from '../../src/plan/checks/namesakes.js';
+import { isSplitOff } from '../../src/plan/disaster/split.js';
+import { keepRoster, rosterExpelling } from '../../src/plan/members/roster.js';
+import { destroy } from '../../src/plan/teardown/destroy.js';
+import { proxyArguments } from '../../src/render/proxy.js';
 import { specOf } from '../simulation/files.js';
 import { Story } from '../simulation/history.js';
 import { SimulatedWorld } from '../simulation/world.js';
@@ -27,8 +27,8 @@ function withProxy(mode, address, base = facts) {
     { mode, name: 'edge', own: side, dataDir: '/d', members, client: 'none', peer: 'none' },
     {},
   );
-  const kit = { ...emptyKit('proxy-edge', 'the proxy edge'), daemon: { service: { args } } };
-  const edge = { id: 'edge', host: { name: 'edge' }, layout: {}, kits: [{ kit }] };
+  const component = { ...emptyComponent('proxy-edge', 'the proxy edge'), daemon: { service: { args } } };
+  const edge = { id: 'edge', host: { name: 'edge' }, layout: {}, components: [{ component }] };
   return { ...base, machines: [...base.machines, edge] };
 }
 
@@ -40,7 +40,7 @@ test.each(['gateway', 'grpc', 'v2'])('a %s proxy is ours only if it points at ou
 });
 
 test('a proxy that was out of reach while every member was replaced is still ours', () => {
-  const away = { ...facts, absentGuests: [{ member: 'edge', host: 'edge' }] };
+  const away = { ...facts, absentClientsAndProxies: [{ member: 'edge', host: 'edge' }] };
   const moved = specOf(fileOn('h4', 'h5', 'h6'));
   const [{ roster }] = keepRoster(moved, away)[0].stages[0];
   const later = { ...withRoster({ ...roster, entries: [] }), nodes: [] };

@@ -1,17 +1,17 @@
 import { describe, expect, test } from 'vitest';
 import { formatStatus } from '../../src/cli/status-view.js';
-import { diagnose } from '../../src/doctor/diagnose.js';
-import { offsetOf } from '../../src/doctor/measure.js';
-import { valueIn } from '../../src/doctor/remarks.js';
-import type { Measurements } from '../../src/doctor/types.js';
 import { latencyOf, parseMetrics } from '../../src/etcd/metrics.js';
-import { targetsOf } from '../../src/monitoring/scrape.js';
-import type { Facts } from '../../src/observe/facts.js';
+import type { Facts } from '../../src/model/facts.js';
+import { diagnose } from '../../src/report/doctor/diagnose.js';
+import { offsetOf } from '../../src/report/doctor/measure.js';
+import { valueIn } from '../../src/report/doctor/remarks.js';
+import type { Measurements } from '../../src/report/doctor/types.js';
+import { targetsOf } from '../../src/report/monitoring/scrape.js';
 import { statusOf } from '../../src/report/status.js';
-import { GIB, MIB } from '../../src/report/units.js';
 import { watcherOf } from '../../src/report/watch.js';
 import type { Spec } from '../../src/spec/types.js';
-import { DAY, MINUTE, sleep } from '../../src/time.js';
+import { DAY, MINUTE, sleep } from '../../src/util/time.js';
+import { GIB, MIB } from '../../src/util/units.js';
 
 const NAMES = ['etcd01', 'etcd02', 'etcd03'];
 const HOUR = 60 * MINUTE;
@@ -52,8 +52,8 @@ function patient() {
     machines: [],
     nodes,
     absent: [] as object[],
-    guests: [],
-    absentGuests: [],
+    clientsAndProxies: [],
+    absentClientsAndProxies: [],
     brokenLinks: [],
     cluster,
     pki,
@@ -65,7 +65,7 @@ function patient() {
     clocks: each({ least: -20, most: 20 }),
     disks: each([{ mount: '/', bytes: 9 * GIB }]),
   };
-  const spec = { name: 'test', etcd: { members, guests: [] } } as unknown as Spec;
+  const spec = { name: 'test', etcd: { members, clientsAndProxies: [] } } as unknown as Spec;
   const diagnosis = () => diagnose(spec, facts as unknown as Facts, measured);
   return {
     ...measured,
@@ -250,11 +250,16 @@ test('certificates and CAs near their end', () => {
 
 test('a client or proxy is judged by its certificate, and need not have one', () => {
   const { facts, found } = patient();
-  const guests = [
+  const clientsAndProxies = [
     { name: 'bare', leaves: {} },
     { name: 'ageing', leaves: { '/pem': { notAfter: facts.now + 20 * DAY, anchors: ['ca'] } } },
   ];
-  Object.assign(facts, { guests: guests.map((guest) => ({ ...guest, declared: { member: { role: 'client' } } })) });
+  Object.assign(facts, {
+    clientsAndProxies: clientsAndProxies.map((clientOrProxy) => ({
+      ...clientOrProxy,
+      declared: { member: { role: 'client' } },
+    })),
+  });
   expect(found()).toEqual(['warning certificates ageing']);
 });
 
@@ -282,7 +287,7 @@ describe('backups', () => {
 });
 
 test('a watch tries a lost host again without waiting for it', async () => {
-  const lost = { absent: [{}], absentGuests: [] } as unknown as Facts;
+  const lost = { absent: [{}], absentClientsAndProxies: [] } as unknown as Facts;
   const back = { ...lost, absent: [] };
   let answer = (_: Facts) => {};
   const slow = new Promise<Facts>((resolve) => (answer = resolve));

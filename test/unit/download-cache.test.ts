@@ -35,7 +35,7 @@ async function setUp() {
 /** Node's arguments for a process that does what `etcdFrom` does. */
 async function fetcher(workspace: Workspace, mirror: string): Promise<string[]> {
   const contents = `
-    import { cachedPrograms } from '../../src/sources/download/cache.ts';
+    import { cachedPrograms } from '../../src/sources/download/cache.js';
     const bundle = { archive: new URL('${mirror}/${ARCHIVE}'), checksum: new URL('${mirror}/SHA256SUMS') };
     await cachedPrograms(bundle, console.error);`;
   const outfile = workspace.path('fetch.mjs');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isExpelled } from '../../src/observe/cluster.js';
+import { isExpelled } from '../../src/model/cluster.js';
 
 const machines = [
   // A lost host has seen more revisions, in an earlier era.

@@ -1,10 +1,10 @@
 // The planners alone, on a simulated etcd and on nodes as earlier plans predict them. The lab shows that steps work.
 import { expect, test } from 'vitest';
-import { systemLayout } from '../../src/host/layout.js';
+import { systemLayout } from '../../src/catalog/layout.js';
 import { CONVERGE } from '../../src/plan/converge.js';
 import { makePlan, nextChange } from '../../src/plan/plan.js';
-import { predict } from '../../src/plan/predict.js';
 import { parseSpec } from '../../src/spec/load.js';
+import { predict } from '../../src/steps/predict.js';
 import { specOf } from '../simulation/files.js';
 import { Story } from '../simulation/history.js';
 import { SimulatedWorld } from '../simulation/world.js';

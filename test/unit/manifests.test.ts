@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { Addons } from '../../src/kubernetes/addons.js';
-import { parseManifest, readManifests } from '../../src/kubernetes/manifests.js';
+import { Addons } from '../../src/kubeadm/addons.js';
+import { parseManifest, readManifests } from '../../src/kubeadm/manifests.js';
 import { parseSpec } from '../../src/spec/load.js';
 import { createWorkspace } from '../support/workspace.js';
 import { fileWith } from './spec-support.js';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { checkOptions, hasOption, normaliseOptions } from '../../src/etcd/options.js';
-import { ownerOf } from '../../src/etcd/options-owned.js';
-import { OPTIONS } from '../../src/etcd/options-table.js';
+import { checkOptions, hasOption, normaliseOptions } from '../../src/catalog/options/check.js';
+import { ownerOf } from '../../src/catalog/options/owned.js';
+import { OPTIONS } from '../../src/catalog/options/table.js';
 
 function complaints(options: Record<string, string>, version: string | undefined): string[] {
   return checkOptions(normaliseOptions(options), version).map(({ message, hint }) => `${message} | ${hint}`);

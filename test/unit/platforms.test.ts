@@ -8,10 +8,10 @@ import { readAddresses, readListeners, readSourceAddresses } from '../../src/hos
 import { parseProcess } from '../../src/host/processes.js';
 import { readerOf } from '../../src/host/reader.js';
 import { relabel } from '../../src/host/selinux.js';
-import type { Script } from '../../src/host/shell.js';
 import { detectRuntime } from '../../src/runtimes/index.js';
 import { launcher } from '../../src/runtimes/launcher.js';
 import { upstart } from '../../src/runtimes/upstart.js';
+import type { Script } from '../../src/util/shell.js';
 
 const SERVICE = {
   ...{ name: 'etcd', folder: '/nowhere', description: 'etcd', program: '/bin/etcd', user: 'etcd', args: [], env: {} },

@@ -4,7 +4,7 @@ import { afterAll, expect, test } from 'vitest';
 import { connect } from '../../src/host/connect.js';
 import { readFile, writeFile } from '../../src/host/files.js';
 import { readerOf } from '../../src/host/reader.js';
-import { sh } from '../../src/host/shell.js';
+import { sh } from '../../src/util/shell.js';
 import { createWorkspace } from '../support/workspace.js';
 
 const host = connect({ name: 'localhost', privileged: false, ssh: { sudo: false } });

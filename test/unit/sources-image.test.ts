@@ -6,16 +6,16 @@ import { gzipSync } from 'node:zlib';
 import { zipSync } from 'fflate';
 import { packTar } from 'modern-tar';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { userLayout } from '../../src/catalog/layout.js';
 import { connect } from '../../src/host/connect.js';
-import { userLayout } from '../../src/host/layout.js';
 import { readerOf } from '../../src/host/reader.js';
-import { sh } from '../../src/host/shell.js';
+import type { AvailableBinary } from '../../src/model/binary.js';
 import type { ImageStore } from '../../src/runtimes/runtime.js';
 import { unpack } from '../../src/sources/download/unpack.js';
 import { parseReference } from '../../src/sources/image/reference.js';
 import { leftovers, sourceOf, uninstallSources } from '../../src/sources/index.js';
-import type { Offer } from '../../src/sources/source.js';
 import type { SourceSpec } from '../../src/spec/types.js';
+import { sh } from '../../src/util/shell.js';
 import { ARCHITECTURE, digestOf } from '../support/images.js';
 import { enterWorkspace, failureOf, fakeEtcd, serve, sha256 } from './sources-support.js';
 
@@ -57,7 +57,7 @@ function setUp() {
     const order = { source, version, layout, privileged: false, images };
     const inspect = () => sourceOf(source).inspect(order, readerOf(host));
     async function install() {
-      const offer = (await inspect()) as Offer;
+      const offer = (await inspect()) as AvailableBinary;
       expect(offer).toMatchObject({ installed: false });
       await sourceOf(source).install(order, offer, host);
       const server = 'serverInstalled' in offer && { serverInstalled: true };
@@ -106,7 +106,11 @@ describe('a saved image', () => {
   test('reaches nothing outside itself', async () => {
     const { saved, workspace } = setUp();
     const outside = workspace.write(ETCD, 'outside');
-    const escapes = { [`${'../'.repeat(20)}${workspace.dir}/a`]: 'x', door: `-> ${workspace.dir}`, 'door/b': 'x' };
+    const escapes = {
+      [`${'../'.repeat(20)}${workspace.dir}/a`]: 'x',
+      requirement: `-> ${workspace.dir}`,
+      'door/b': 'x',
+    };
     const links = { 'usr/bin/etcd': `-> ${outside}`, 'bin/etcd': `=> ${outside}`, etcd: '-> etcd' };
     const { oci } = await image([{ ...PLAIN, ...escapes, ...links }]);
     expect(await saved(oci).inspect()).toMatchObject({ problem: expect.stringContaining('it holds no etcd') });

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { packTar } from 'modern-tar';
 import { expect, onTestFinished, vi } from 'vitest';
-import { QuorateError } from '../../src/errors.js';
+import { QuorateError } from '../../src/util/errors.js';
 import { createWorkspace, type Workspace } from '../support/workspace.js';
 
 export const ARCHIVE = `etcd-v3.5.16-linux-${process.arch === 'x64' ? 'amd64' : process.arch}.tar.gz`;

@@ -3,12 +3,12 @@ import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { userLayout } from '../../src/catalog/layout.js';
 import { connect } from '../../src/host/connect.js';
 import type { HostReader } from '../../src/host/host.js';
-import { userLayout } from '../../src/host/layout.js';
 import { readerOf } from '../../src/host/reader.js';
+import type { AvailableBinary, Part } from '../../src/model/binary.js';
 import { sourceOf, uninstallSources } from '../../src/sources/index.js';
-import type { Offer, Part } from '../../src/sources/source.js';
 import { suggestSource } from '../../src/sources/suggest.js';
 import type { SourceSpec } from '../../src/spec/types.js';
 import {
@@ -35,7 +35,7 @@ function setUp() {
 
   async function install(source: SourceSpec, part?: Part) {
     const order = { source, version: '3.5.16', layout, privileged: false };
-    const offer = (await inspect(source, order.version)) as Offer;
+    const offer = (await inspect(source, order.version)) as AvailableBinary;
     await sourceOf(source).fetch(order, offer, () => {});
     await sourceOf(source).install(order, offer, host, part);
     return offer;

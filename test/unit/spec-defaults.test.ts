@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { describe, expect, test } from 'vitest';
-import { xdgHome } from '../../src/host/layout.js';
-import { advertisedUrl } from '../../src/spec/address.js';
 import { parseSpec } from '../../src/spec/load.js';
+import { advertisedUrl } from '../../src/spec/types.js';
+import { xdgHome } from '../../src/util/xdg.js';
 import { FILE, fileWith, membersOf } from './spec-support.js';
 
 test('the shortest file gets every default', () => {
@@ -15,7 +15,7 @@ test('the shortest file gets every default', () => {
     etcd: {
       version: '3.5.16',
       existing: false,
-      guests: [],
+      clientsAndProxies: [],
       members: [
         {
           name: 'a',

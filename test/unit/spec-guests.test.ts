@@ -17,7 +17,7 @@ test('guests take the source and TLS of the members, and a gateway lends them it
     clients: { app: '10.0.0.5' },
     proxies: { edge: { host: '10.0.0.4', mode: 'gateway', sans: 'etcd.example' } },
   });
-  expect(etcd.guests).toMatchObject([
+  expect(etcd.clientsAndProxies).toMatchObject([
     {
       name: 'edge',
       role: 'proxy',

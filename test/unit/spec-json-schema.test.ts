@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { fromJSONSchema } from 'zod';
-import { OPTIONS } from '../../src/etcd/options-table.js';
+import { OPTIONS } from '../../src/catalog/options/table.js';
 import { jsonSchema } from '../../src/spec/json-schema.js';
 import { reference } from '../../src/spec/reference.js';
 import { errorsOf, fileWith, SAMPLE } from './spec-support.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { leastEtcdFor } from '../../src/kubernetes/versions.js';
+import { leastEtcdFor } from '../../src/catalog/kubernetes-versions.js';
 import { parseSpec } from '../../src/spec/load.js';
 import { complaintsOf, FILE, fileWith } from './spec-support.js';
 

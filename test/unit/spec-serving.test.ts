@@ -65,7 +65,7 @@ describe('history', () => {
   test("one member's retention is not the others', and proxies have none", () => {
     const members = { ...THREE, a: { host: '10.0.0.1', options: { [RETENTION]: '8h' } } };
     const { etcd } = parseSpec(fileWith({ members, proxies: { edge: '10.0.0.9' } }), FILE);
-    const retentions = [...etcd.members, ...etcd.guests].map(({ options }) => options[RETENTION]);
+    const retentions = [...etcd.members, ...etcd.clientsAndProxies].map(({ options }) => options[RETENTION]);
     expect(retentions).toEqual(['8h', '1h', '1h', undefined]);
   });
 

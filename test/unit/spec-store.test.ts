@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { permissionsOf, spell } from '../../src/etcd/permissions.js';
+import { permissionsOf, spell } from '../../src/model/permissions.js';
 import { parseSpec } from '../../src/spec/load.js';
 import { complaintsOf, FILE, fileWith } from './spec-support.js';
 

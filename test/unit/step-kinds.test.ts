@@ -2,15 +2,15 @@
 import { expect, test } from 'vitest';
 import { Approval, tasksOf } from '../../src/apply/approval.js';
 import { formatPlan } from '../../src/cli/plan-view.js';
-import { shortHash } from '../../src/hash.js';
-import { judgeApi } from '../../src/kubernetes/plan/availability.js';
-import { isKubeStep } from '../../src/kubernetes/plan/step.js';
-import { describe } from '../../src/plan/describe.js';
+import { judgeApi } from '../../src/plan/availability.js';
 import { notesOn } from '../../src/plan/notes.js';
 import { isRoutine, nextChange } from '../../src/plan/plan.js';
-import { predict } from '../../src/plan/predict.js';
 import { judge } from '../../src/plan/quorum.js';
-import { choreOf } from '../../src/plan/upkeep.js';
+import { describe } from '../../src/steps/describe.js';
+import { isKubeStep } from '../../src/steps/kubernetes/step.js';
+import { predict } from '../../src/steps/predict.js';
+import { choreOf } from '../../src/steps/weight.js';
+import { shortHash } from '../../src/util/hash.js';
 import { samplesFor, situations } from './step-samples.js';
 
 /** The paths at which two pieces of data differ, with the new value or a hash of a long one. */

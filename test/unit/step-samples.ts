@@ -78,7 +78,10 @@ export async function situations() {
   const [three, one] = [await simulatedFacts(3), await simulatedFacts(1)];
   const equipped = (facts, ...serving: boolean[]) => ({
     ...facts,
-    machines: facts.machines.map((machine) => ({ ...machine, kits: [{ kit: KIT, intact: true, state: 'running' }] })),
+    machines: facts.machines.map((machine) => ({
+      ...machine,
+      components: [{ component: KIT, intact: true, state: 'running' }],
+    })),
     store: STORE,
     kubernetes: kubernetes(...serving),
   });
@@ -158,9 +161,9 @@ export function samplesFor({ nodes: [node], machines: [machine] }): Record<strin
       { authority: { ...machine.authority, pause: 'trust' } },
     ],
     equip: [
-      { kit: KIT, restart: true },
-      { kit: KIT, restart: false },
-      ...[true, false].map((restart) => ({ kit: { ...KIT, id: 'other' }, restart })),
+      { component: KIT, restart: true },
+      { component: KIT, restart: false },
+      ...[true, false].map((restart) => ({ component: { ...KIT, id: 'other' }, restart })),
     ],
     unequip: [{ id: KIT.id, title: KIT.title }],
     'remove-sources': [{ sources: ['package'] }],

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import type { Service } from '../../src/runtimes/runtime.js';
+import type { Service } from '../../src/model/service.js';
 import { systemd } from '../../src/runtimes/systemd.js';
 
 function unitWith(changes: Partial<Service>, directives = {}): string[] {

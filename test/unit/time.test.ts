@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pauseAfter, retry } from '../../src/time.js';
+import { pauseAfter, retry } from '../../src/util/time.js';
 
 test.for([
   [0, 20, 20],

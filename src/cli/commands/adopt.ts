@@ -1,11 +1,11 @@
-import { discover } from '../../adopt/discover.js';
-import { findingsOf } from '../../adopt/findings.js';
-import { invalid } from '../../errors.js';
 import { HostPool } from '../../host/pool.js';
 import { translate } from '../../import/translate/translate.js';
+import { discover } from '../../operations/adopt/discover.js';
+import { findingsOf } from '../../operations/adopt/findings.js';
 import { isUserName, NAME_PATTERN, NAME_RULE, VARIABLE_PATTERN } from '../../spec/names.js';
 import { resolveSsh } from '../../spec/settings.js';
 import type { HostSpec, KeyPairPaths } from '../../spec/types.js';
+import { invalid } from '../../util/errors.js';
 import type { Globals } from '../globals.js';
 import { parseLogin } from '../login.js';
 import { showTranslation } from '../translation-view.js';

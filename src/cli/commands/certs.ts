@@ -1,17 +1,17 @@
 import { writeFile } from 'node:fs/promises';
-import type { PlanOptions } from '../../apply/options.js';
-import { RealWorld } from '../../apply/real-world.js';
-import { failure, invalid, refusal } from '../../errors.js';
-import type { Pause } from '../../observe/record.js';
+import { PEER_NAME, SERVER_NAME } from '../../catalog/certificate-policy.js';
+import { absentMembers } from '../../model/queries.js';
+import type { Pause } from '../../model/record.js';
+import type { PlanOptions } from '../../operations/options.js';
+import { RealWorld } from '../../operations/real-world.js';
 import { formatExport } from '../../pki/export.js';
-import { PEER_NAME, SERVER_NAME } from '../../pki/policy.js';
-import { serverAuthorities, wantsStoredCa } from '../../plan/authority.js';
-import { checkNoNamesake } from '../../plan/namesakes.js';
-import { checkCreated } from '../../plan/ownership.js';
-import { rotateAuthority, rotateCertificates } from '../../plan/rotate.js';
-import { absentMembers } from '../../plan/view.js';
+import { checkNoNamesake } from '../../plan/checks/namesakes.js';
+import { checkCreated } from '../../plan/checks/ownership.js';
+import { serverAuthorities, wantsStoredCa } from '../../plan/tls/authority.js';
+import { rotateAuthority, rotateCertificates } from '../../plan/tls/rotate.js';
 import { certificatesOf } from '../../report/certificates.js';
-import { DAY } from '../../time.js';
+import { failure, invalid, refusal } from '../../util/errors.js';
+import { DAY } from '../../util/time.js';
 import { findCluster, signerFor } from '../access.js';
 import { execute } from '../execute.js';
 import { expiryCell } from '../expiry.js';
@@ -98,7 +98,7 @@ export async function exportAuthorities(globals: Globals, file: string): Promise
       throw refusal('rotating', 'a CA rotation is under way', 'Finish it with `quorate certs rotate --ca` first.');
     return formatExport(spec.name, {
       etcd: stored && world.keyring.signer(stored.signer),
-      kubernetes: shared && { ...(await world.locker.get(shared.id)), footprint: shared.footprint },
+      kubernetes: shared && { ...(await world.kubernetesKeyring.get(shared.id)), footprint: shared.footprint },
     });
   });
   if (piped) process.stdout.write(content);

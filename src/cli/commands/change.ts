@@ -1,11 +1,11 @@
-import { preview } from '../../apply/command.js';
-import type { ApplyOptions, PlanOptions } from '../../apply/options.js';
-import { RealWorld } from '../../apply/real-world.js';
 import type { HostPool } from '../../host/pool.js';
-import { checkMemberNames, restart, start, stop } from '../../plan/control.js';
+import { preview } from '../../operations/command.js';
+import type { ApplyOptions, PlanOptions } from '../../operations/options.js';
+import { RealWorld } from '../../operations/real-world.js';
 import { converge } from '../../plan/converge.js';
-import { destroy as dismantle } from '../../plan/destroy.js';
-import { defrag as defragment } from '../../plan/upkeep.js';
+import { checkMemberNames, restart, start, stop } from '../../plan/members/start-stop.js';
+import { defrag as defragment } from '../../plan/store/upkeep.js';
+import { destroy as dismantle } from '../../plan/teardown/destroy.js';
 import type { Spec } from '../../spec/types.js';
 import { conclude, execute, showPlan } from '../execute.js';
 import { EXIT_CODES } from '../failure.js';

@@ -1,8 +1,8 @@
-import { RealWorld } from '../../apply/real-world.js';
-import { counted, groupBy } from '../../data.js';
-import { diagnose } from '../../doctor/diagnose.js';
-import { measure } from '../../doctor/measure.js';
-import type { Diagnosis, Finding } from '../../doctor/types.js';
+import { RealWorld } from '../../operations/real-world.js';
+import { diagnose } from '../../report/doctor/diagnose.js';
+import { measure } from '../../report/doctor/measure.js';
+import type { Diagnosis, Finding } from '../../report/doctor/types.js';
+import { counted, groupBy } from '../../util/data.js';
 import { EXIT_CODES } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
 import { fitted, type Paint, painterFor, print, printable, printJson } from '../output.js';

@@ -1,17 +1,16 @@
 import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { RealWorld } from '../../apply/real-world.js';
-import { refusal } from '../../errors.js';
-import { issuedPair, pairOf, urlOf } from '../../etcd/settings.js';
-import { xdgHome } from '../../host/layout.js';
-import { quote } from '../../host/shell.js';
-import type { Facts, Node } from '../../observe/facts.js';
-import { ADMIN_NAME, OPERATOR_LIFETIME } from '../../pki/policy.js';
-import { checkAuthority, clientSigner, serverAuthorities, signers } from '../../plan/authority.js';
-import { apiVariable, exportsOf, TLS_VARIABLES, UNVERIFIED } from '../../plan/profile.js';
-import { absentMembers, votingNodes } from '../../plan/view.js';
-import { advertisedUrl } from '../../spec/address.js';
-import type { KeyPairPaths, Spec } from '../../spec/types.js';
+import { ADMIN_NAME, OPERATOR_LIFETIME } from '../../catalog/certificate-policy.js';
+import type { Facts, MemberInstance } from '../../model/facts.js';
+import { absentMembers, votingNodes } from '../../model/queries.js';
+import { issuedPair, pairOf, urlOf } from '../../model/settings.js';
+import { RealWorld } from '../../operations/real-world.js';
+import { checkAuthority, clientSigner, serverAuthorities, signers } from '../../plan/tls/authority.js';
+import { apiVariable, exportsOf, TLS_VARIABLES, UNVERIFIED } from '../../render/profile.js';
+import { advertisedUrl, type KeyPairPaths, type Spec } from '../../spec/types.js';
+import { refusal } from '../../util/errors.js';
+import { quote } from '../../util/shell.js';
+import { xdgHome } from '../../util/xdg.js';
 import { checkUnexpired, findCluster } from '../access.js';
 import { saveCopiedPair, saveIssuedPair, sweepPairs } from '../admin-pair.js';
 import { saveFile } from '../files.js';
@@ -31,7 +30,12 @@ export async function env(globals: Globals): Promise<void> {
   if (tools) print(`export PATH=${quote(tools)}:"$PATH"`);
 }
 
-async function variablesFor(spec: Spec, world: RealWorld, facts: Facts, model: Node): Promise<Record<string, string>> {
+async function variablesFor(
+  spec: Spec,
+  world: RealWorld,
+  facts: Facts,
+  model: MemberInstance,
+): Promise<Record<string, string>> {
   const { settings } = model;
   if (!settings) return {};
   const urls = [
@@ -61,7 +65,7 @@ async function saveAdministrator(
   spec: Spec,
   world: RealWorld,
   facts: Facts,
-  model: Node,
+  model: MemberInstance,
   folder: string,
 ): Promise<KeyPairPaths | undefined> {
   const { keyring } = world;

@@ -1,9 +1,9 @@
-import { invalid } from '../../errors.js';
 import { importFiles } from '../../import/import.js';
 import { type InputFile, readInput } from '../../import/input.js';
 import { IMPORT_LIMITS } from '../../import/limits.js';
 import { Outside } from '../../import/outside.js';
 import { ImportError } from '../../import/remarks.js';
+import { invalid } from '../../util/errors.js';
 import { reportFailure } from '../failure.js';
 import type { Globals } from '../globals.js';
 import { remarkJson, showTranslation } from '../translation-view.js';

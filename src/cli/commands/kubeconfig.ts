@@ -1,9 +1,9 @@
 import { parse, stringify } from 'yaml';
-import { RealWorld } from '../../apply/real-world.js';
-import { failure, invalid } from '../../errors.js';
-import { sh } from '../../host/shell.js';
-import { ADMIN_CONF } from '../../kubernetes/paths.js';
-import { controlNodes } from '../../kubernetes/plan/view.js';
+import { ADMIN_CONF } from '../../model/kubernetes/paths.js';
+import { controlNodes } from '../../model/kubernetes/queries.js';
+import { RealWorld } from '../../operations/real-world.js';
+import { failure, invalid } from '../../util/errors.js';
+import { sh } from '../../util/shell.js';
 import { absenceError } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
 import { printable, printJson } from '../output.js';

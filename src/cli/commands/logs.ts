@@ -1,30 +1,30 @@
-import { foreignLogs } from '../../adopt/logs.js';
-import { RealWorld } from '../../apply/real-world.js';
-import { serviceAt } from '../../apply/steps/service.js';
-import { failure } from '../../errors.js';
-import type { Script } from '../../host/shell.js';
-import type { Node } from '../../observe/facts.js';
-import { checkMemberNames } from '../../plan/control.js';
-import { machineOf } from '../../plan/view.js';
+import { serviceAt } from '../../apply/perform/service.js';
+import { foreignLogs } from '../../foreign/logs.js';
+import type { MemberInstance } from '../../model/facts.js';
+import { machineOf } from '../../model/queries.js';
+import { RealWorld } from '../../operations/real-world.js';
+import { checkMemberNames } from '../../plan/members/start-stop.js';
 import { isExternal } from '../../spec/types.js';
+import { failure } from '../../util/errors.js';
+import type { Script } from '../../util/shell.js';
 import { absenceError } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
 import { printable, printJson } from '../output.js';
 
 export async function logs(globals: Globals, member: string, { lines }: { lines: number }): Promise<void> {
   const spec = await readSpec(globals);
-  const guests = spec.etcd.guests.filter(({ name, mode }) => mode && name === member);
-  checkMemberNames(spec, guests.length > 0 ? [] : [member]);
+  const clientsAndProxies = spec.etcd.clientsAndProxies.filter(({ name, mode }) => mode && name === member);
+  checkMemberNames(spec, clientsAndProxies.length > 0 ? [] : [member]);
   const alone = {
     ...spec,
-    etcd: { ...spec.etcd, members: spec.etcd.members.filter(({ name }) => name === member), guests },
+    etcd: { ...spec.etcd, members: spec.etcd.members.filter(({ name }) => name === member), clientsAndProxies },
   };
   const log = await RealWorld.use(alone, async (world) => {
     const facts = await world.observer.observe({ filesOnly: true });
-    const [absent] = [...facts.absent, ...facts.absentGuests];
+    const [absent] = [...facts.absent, ...facts.absentClientsAndProxies];
     if (absent) throw absenceError(absent);
-    const node = facts.guests[0] ?? facts.nodes.find(({ declared }) => declared);
-    const script = node && logScript(node, guests.length > 0, lines);
+    const node = facts.clientsAndProxies[0] ?? facts.nodes.find(({ declared }) => declared);
+    const script = node && logScript(node, clientsAndProxies.length > 0, lines);
     if (!node || !script) throw failure('not-found', `${member} has never been started`, 'Run `quorate apply`.');
     return world.hosts.get(machineOf(facts, node).host).run(script, { purpose: 'read the log' });
   });
@@ -32,7 +32,7 @@ export async function logs(globals: Globals, member: string, { lines }: { lines:
   else process.stdout.write(printable(log));
 }
 
-function logScript(node: Node, isProxy: boolean, lines: number): Script | undefined {
+function logScript(node: MemberInstance, isProxy: boolean, lines: number): Script | undefined {
   if (node.foreign || (node.declared && isExternal(node.declared))) {
     const script = node.foreign && foreignLogs(node.foreign, lines);
     if (script) return script;

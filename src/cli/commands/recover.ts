@@ -1,9 +1,9 @@
-import type { RealWorld } from '../../apply/real-world.js';
+import { readAppliedIndex } from '../../etcd/applied-index.js';
 import { readerOf } from '../../host/reader.js';
-import { readAppliedIndex } from '../../observe/applied-index.js';
-import { checkMemberNames } from '../../plan/control.js';
-import { recover as recovery } from '../../plan/recover.js';
-import { hasQuorum, machineOf, votingNodes } from '../../plan/view.js';
+import { hasQuorum, machineOf, votingNodes } from '../../model/queries.js';
+import type { RealWorld } from '../../operations/real-world.js';
+import { recover as recovery } from '../../plan/disaster/recover.js';
+import { checkMemberNames } from '../../plan/members/start-stop.js';
 import { execute } from '../execute.js';
 import { type Globals, readSpec } from '../globals.js';
 import { painterFor, say, tell, warn } from '../output.js';

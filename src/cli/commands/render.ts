@@ -1,4 +1,4 @@
-import { checkMemberNames } from '../../plan/control.js';
+import { checkMemberNames } from '../../plan/members/start-stop.js';
 import { renderMember } from '../../report/render.js';
 import { type Globals, readSpec } from '../globals.js';
 import { painterFor, print, printable, printJson } from '../output.js';

@@ -1,34 +1,34 @@
 import { resolve } from 'node:path';
-import { RealWorld } from '../../apply/real-world.js';
-import { agreementIn } from '../../apply/steps/agreement.js';
-import { settingsIn } from '../../apply/steps/context.js';
-import { listed, uniqueBy } from '../../data.js';
-import { failure, messageOf, QuorateError, refusal } from '../../errors.js';
-import { readSnapshots } from '../../etcd/backups.js';
-import { EtcdClient } from '../../etcd/client.js';
-import type { Endpoint } from '../../etcd/dial.js';
-import { NEW_CA } from '../../etcd/settings.js';
+import { agreementIn } from '../../apply/perform/agreement.js';
+import { readSnapshots } from '../../backup/on-hosts.js';
 import {
   BadSnapshot,
-  type Snapshot,
   saveSnapshotFile,
   streamSnapshot,
   verifySnapshot,
   whyNotReplace,
-} from '../../etcd/snapshot-file.js';
-import { defaultBackupDir } from '../../host/layout.js';
+} from '../../backup/snapshot-file.js';
+import { defaultBackupDir } from '../../catalog/layout.js';
+import { EtcdClient } from '../../etcd/client.js';
+import type { Endpoint } from '../../etcd/dial.js';
 import { HostPool } from '../../host/pool.js';
 import { readerOf } from '../../host/reader.js';
-import { dissentOf } from '../../observe/agreement.js';
-import type { Agreement, Facts, Node } from '../../observe/facts.js';
-import { snapshotsFolder } from '../../observe/record.js';
+import { dissentOf } from '../../model/agreement.js';
+import type { Snapshot } from '../../model/backups.js';
+import { settingsIn } from '../../model/cluster.js';
+import type { Agreement, Facts, MemberInstance } from '../../model/facts.js';
+import { absentMembers, declaredNodes, followersFirst, machineOf, votingNodes } from '../../model/queries.js';
+import { snapshotsFolder } from '../../model/record.js';
+import { NEW_CA } from '../../model/settings.js';
+import { RealWorld } from '../../operations/real-world.js';
 import { readExport } from '../../pki/export.js';
-import { checkMemberNames } from '../../plan/control.js';
-import { checkCreated } from '../../plan/ownership.js';
-import { restore as restoration } from '../../plan/restore.js';
-import { absentMembers, declaredNodes, followersFirst, machineOf, votingNodes } from '../../plan/view.js';
-import { formatBytes } from '../../report/units.js';
-import { MINUTE } from '../../time.js';
+import { checkCreated } from '../../plan/checks/ownership.js';
+import { restore as restoration } from '../../plan/disaster/restore.js';
+import { checkMemberNames } from '../../plan/members/start-stop.js';
+import { listed, uniqueBy } from '../../util/data.js';
+import { failure, messageOf, QuorateError, refusal } from '../../util/errors.js';
+import { MINUTE } from '../../util/time.js';
+import { formatBytes } from '../../util/units.js';
 import { execute } from '../execute.js';
 import { type Globals, readSpec } from '../globals.js';
 import { interruption } from '../interruption.js';
@@ -51,7 +51,7 @@ export async function save(globals: Globals, file: string, { from }: { from?: st
     async (world) => {
       const facts = await world.observe();
       checkCreated(spec, facts);
-      const endpoint = (own: Node): Promise<Endpoint> =>
+      const endpoint = (own: MemberInstance): Promise<Endpoint> =>
         world.observer.endpoint(own, machineOf(facts, own), settingsIn(own));
       const node = from === undefined ? sourceOf(facts, await agreementIn({ facts, endpoint })) : named(facts, from);
       const [meter, interrupted] = [new Meter(`saving from ${node.name}`), new AbortController()];
@@ -78,7 +78,7 @@ export async function save(globals: Globals, file: string, { from }: { from?: st
 }
 
 /** Only data that a majority agrees on. Where no majority answers, the member that has most is the best there is. */
-function sourceOf(facts: Facts, agreement: Agreement): Node {
+function sourceOf(facts: Facts, agreement: Agreement): MemberInstance {
   const { agreeing, differing, majority } = agreement;
   if (differing.length > 0 && !majority) {
     const hint = 'See `quorate doctor`. `--from MEMBER` saves the data of one member, right or wrong.';
@@ -98,7 +98,7 @@ function sourceOf(facts: Facts, agreement: Agreement): Node {
 }
 
 /** A member that is split off is as good as any here. */
-function named({ nodes }: Facts, from: string): Node {
+function named({ nodes }: Facts, from: string): MemberInstance {
   const node = nodes.find(({ name, status }) => name === from && status);
   if (!node) throw failure('no-member', `${from} does not answer`, 'See `quorate status`.');
   return node;
@@ -166,10 +166,10 @@ export async function restore(
   checkMemberNames(spec, lost);
   const exported = certs === undefined ? undefined : await readExport(certs);
   const snapshot = await checked(file, 'refused');
-  await execute(globals, spec, ({ keyring, locker }) => {
+  await execute(globals, spec, ({ keyring, kubernetesKeyring }) => {
     const fresh = newCa ? NEW_CA : undefined;
     const signer = exported?.etcd ? keyring.addSigner(exported.etcd) : fresh;
-    const id = exported?.kubernetes ? locker.add(exported.kubernetes) : fresh;
+    const id = exported?.kubernetes ? kubernetesKeyring.add(exported.kubernetes) : fresh;
     return restoration({
       snapshot,
       signer,

@@ -1,10 +1,10 @@
-import { RealWorld } from '../../apply/real-world.js';
-import type { Facts } from '../../observe/facts.js';
+import type { Facts } from '../../model/facts.js';
 import { Observer } from '../../observe/observer.js';
+import { RealWorld } from '../../operations/real-world.js';
 import { statusOf } from '../../report/status.js';
 import { watcherOf } from '../../report/watch.js';
 import type { Spec } from '../../spec/types.js';
-import { SECOND, sleep } from '../../time.js';
+import { SECOND, sleep } from '../../util/time.js';
 import { EXIT_CODES } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
 import { painterFor, print, printJson } from '../output.js';

@@ -1,5 +1,5 @@
-import { counted } from '../../data.js';
-import { advertisedUrl } from '../../spec/address.js';
+import { advertisedUrl } from '../../spec/types.js';
+import { counted } from '../../util/data.js';
 import { type Globals, readSpec } from '../globals.js';
 import { printJson, show } from '../output.js';
 

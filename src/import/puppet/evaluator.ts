@@ -26,7 +26,7 @@ import {
 
 type Of<Kind extends Expression['kind']> = Extract<Expression, { kind: Kind }>;
 
-export interface Site extends Pick<Manifest, 'classes' | 'defines'> {
+export interface PuppetSite extends Pick<Manifest, 'classes' | 'defines'> {
   outside: Outside;
   budget: Budget;
 }
@@ -43,7 +43,7 @@ export class Evaluator {
   doubt: Cause[] = [];
 
   constructor(
-    readonly site: Site,
+    readonly site: PuppetSite,
     readonly facts: Facts,
     layers: Layer[],
   ) {

@@ -1,5 +1,5 @@
 import { isValueMap, type Tree } from '../../spec/tree.js';
-import { readBoolean } from '../../spec/words.js';
+import { readBoolean } from '../../util/words.js';
 import { InputFile } from '../input.js';
 import type { Remark } from '../model.js';
 import { fatal } from '../remarks.js';

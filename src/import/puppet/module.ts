@@ -1,5 +1,5 @@
-import { nearest } from '../../spec/nearest.js';
-import { quoted } from '../../spec/words.js';
+import { nearest } from '../../util/nearest.js';
+import { quoted } from '../../util/words.js';
 import { type DataMap, type Flags, flagsAt, type Instance, type Place, type Remark, type Setting } from '../model.js';
 import { error, warning } from '../remarks.js';
 import type { Resource } from './declarations.js';

@@ -1,4 +1,4 @@
-import { canonicalAddress, isIpAddress, isLoopback } from '../../spec/address.js';
+import { canonicalAddress, isIpAddress, isLoopback } from '../../util/address.js';
 import type { Flags } from '../model.js';
 import { warning } from '../remarks.js';
 import { PEER_URLS, peersOf, sameUrl, urlsOf } from '../urls.js';

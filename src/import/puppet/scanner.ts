@@ -1,4 +1,4 @@
-import { quoted } from '../../spec/words.js';
+import { quoted } from '../../util/words.js';
 import { Cursor } from '../cursor.js';
 import type { InputFile } from '../input.js';
 import { IMPORT_LIMITS } from '../limits.js';

@@ -3,7 +3,7 @@ import type { Place, Remark } from '../model.js';
 import { error, fatal, warning } from '../remarks.js';
 import { Budget } from './budget.js';
 import type { Resource } from './declarations.js';
-import { Evaluator, type Site } from './evaluator.js';
+import { Evaluator, type PuppetSite } from './evaluator.js';
 import { Facts } from './facts.js';
 import { layersByHost } from './hosts.js';
 import type { Layer } from './layer.js';
@@ -28,7 +28,7 @@ interface Entry {
 
 /** Evaluates the manifests for each node that they name, and for each host that has a Hiera layer of its own. */
 export function compileSite(manifests: Manifest[], layers: Layer[], reading: Reading): Compiled {
-  const site: Site = {
+  const site: PuppetSite = {
     classes: new Map(manifests.flatMap(({ classes }) => [...classes])),
     defines: new Map(manifests.flatMap(({ defines }) => [...defines])),
     outside: reading.outside,
@@ -74,7 +74,7 @@ function rootsOf(manifests: Manifest[]): [string, Place][] {
     .map(([name, { block }]) => [name, block.place]);
 }
 
-function entriesOf({ statements, nodes }: Manifest, site: Site): Entry[] {
+function entriesOf({ statements, nodes }: Manifest, site: PuppetSite): Entry[] {
   if (nodes.length === 0) return [{ statements }];
   const facts = new Facts(site.outside);
   const given = ['trusted.certname', 'fqdn', 'hostname'].flatMap((fact) => facts.known(fact) ?? []);
@@ -88,7 +88,7 @@ function entriesOf({ statements, nodes }: Manifest, site: Site): Entry[] {
 }
 
 /** As Puppet picks it: by name, then by pattern, then the default. */
-function blockFor(given: string[], nodes: NodeBlock[], { budget }: Site): NodeBlock | undefined {
+function blockFor(given: string[], nodes: NodeBlock[], { budget }: PuppetSite): NodeBlock | undefined {
   const isNamed = (name: Expression): boolean =>
     given.some((own) => [literalText(name), literalText(name)?.split('.')[0]].includes(own));
   const isMatched = (name: Expression): boolean =>
@@ -99,7 +99,13 @@ function blockFor(given: string[], nodes: NodeBlock[], { budget }: Site): NodeBl
     .find(Boolean);
 }
 
-function compile({ statements, node }: Entry, all: Entry[], layers: Layer[], site: Site, reading: Reading): Compiled[] {
+function compile(
+  { statements, node }: Entry,
+  all: Entry[],
+  layers: Layer[],
+  site: PuppetSite,
+  reading: Reading,
+): Compiled[] {
   const others = new Set(all.flatMap((entry) => entry.node?.name ?? []).filter((name) => name !== node?.name));
   const own = layers.filter(({ file }) => !others.has(posix.parse(file).name));
   const groups = layersByHost(own, reading);

@@ -1,4 +1,4 @@
-import { readBoolean } from '../../spec/words.js';
+import { readBoolean } from '../../util/words.js';
 import type { Place, Remark, Setting } from '../model.js';
 import { error, warning } from '../remarks.js';
 import type { Gap } from './gap.js';

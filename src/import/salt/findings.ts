@@ -1,4 +1,4 @@
-import { uniqueBy } from '../../data.js';
+import { uniqueBy } from '../../util/data.js';
 import type { InputFile } from '../input.js';
 import type { Findings, Instance, Remark } from '../model.js';
 import type { Outside } from '../outside.js';

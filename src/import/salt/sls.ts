@@ -1,4 +1,4 @@
-import { quoted } from '../../spec/words.js';
+import { quoted } from '../../util/words.js';
 import type { InputFile } from '../input.js';
 import type { Place, Remark } from '../model.js';
 import type { Outside } from '../outside.js';

@@ -11,7 +11,7 @@ import {
   type YAMLMap,
 } from 'yaml';
 import { PASTE_HINTS } from '../../spec/syntax.js';
-import { quoted } from '../../spec/words.js';
+import { quoted } from '../../util/words.js';
 import type { Place } from '../model.js';
 import { fatal, type ImportError } from '../remarks.js';
 import { indentContinuations } from './continuations.js';

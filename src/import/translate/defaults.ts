@@ -1,4 +1,4 @@
-import { atLeast } from '../../etcd/version.js';
+import { atLeast } from '../../catalog/version.js';
 
 /** The same in every supported version. */
 const CONSTANT = new Map(

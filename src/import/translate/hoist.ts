@@ -1,4 +1,4 @@
-import { same } from '../../data.js';
+import { same } from '../../util/data.js';
 import { type Data, type DataMap, isDataMap } from '../model.js';
 
 const OWN = ['host', 'address', 'peerAddress', 'clientAddress', 'state'];

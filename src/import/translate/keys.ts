@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { atLeast } from '../../etcd/version.js';
-import { quoted } from '../../spec/words.js';
+import { atLeast } from '../../catalog/version.js';
+import { quoted } from '../../util/words.js';
 import type { Data, DataMap, DeclaredKey, Remark } from '../model.js';
 import { warning } from '../remarks.js';
 import { isSecretKey } from '../secrets.js';

@@ -1,7 +1,7 @@
-import { same, union } from '../../data.js';
-import { urlOf } from '../../etcd/settings.js';
-import { bindable, isIpAddress, isLoopback, isWildcard, type Url } from '../../spec/address.js';
+import { urlOf } from '../../model/settings.js';
 import type { SideName } from '../../spec/types.js';
+import { bindable, isIpAddress, isLoopback, isWildcard, type Url } from '../../util/address.js';
+import { same, union } from '../../util/data.js';
 import type { Remark } from '../model.js';
 import { warning } from '../remarks.js';
 import { type Process, placeOf } from './process.js';

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { isLoopback } from '../../spec/address.js';
 import { hazardsOf, mustBeDurable } from '../../spec/checks/volatile.js';
 import { isHostName } from '../../spec/names.js';
-import { quoted } from '../../spec/words.js';
+import { isLoopback } from '../../util/address.js';
+import { quoted } from '../../util/words.js';
 import { type DataMap, isDataMap, type Remark } from '../model.js';
 import { warning } from '../remarks.js';
 import { isAddress } from '../urls.js';

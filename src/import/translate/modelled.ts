@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { urlOf } from '../../etcd/settings.js';
-import { isIpAddress, isLoopback, type Url } from '../../spec/address.js';
+import { urlOf } from '../../model/settings.js';
+import { isIpAddress, isLoopback, type Url } from '../../util/address.js';
 import { isPathFlag } from '../flags.js';
 import { type Data, type DataMap, type Flags, isDataMap, type Setting } from '../model.js';
 import { isAddress, PEER_URLS, type Peer, preferred, urlsOf } from '../urls.js';

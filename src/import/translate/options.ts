@@ -1,8 +1,8 @@
-import { checkOptions, findOption, hasOption, normaliseOptions } from '../../etcd/options.js';
-import { ownerOf } from '../../etcd/options-owned.js';
-import { checkWorkable } from '../../etcd/options-workable.js';
-import { atLeast } from '../../etcd/version.js';
-import { readSwitch } from '../flags.js';
+import { checkOptions, findOption, hasOption, normaliseOptions } from '../../catalog/options/check.js';
+import { ownerOf } from '../../catalog/options/owned.js';
+import { readSwitch } from '../../catalog/options/values.js';
+import { checkWorkable } from '../../catalog/options/workable.js';
+import { atLeast } from '../../catalog/version.js';
 import type { DataMap, Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
 import { etcdDefault } from './defaults.js';

@@ -1,4 +1,5 @@
-import { isEtcdFlag, isSwitchedOn } from '../flags.js';
+import { isSwitchedOn } from '../../catalog/options/values.js';
+import { isEtcdFlag } from '../flags.js';
 import type { Flags, Instance, Place, Remark } from '../model.js';
 import type { Outside } from '../outside.js';
 

@@ -1,5 +1,5 @@
-import { listed } from '../../data.js';
-import { quoted } from '../../spec/words.js';
+import { listed } from '../../util/data.js';
+import { quoted } from '../../util/words.js';
 import type { Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
 import { PEER_URLS, type Peer, peersOf, sameUrl, urlsOf } from '../urls.js';

@@ -1,9 +1,9 @@
-import { same } from '../../data.js';
-import { urlOf } from '../../etcd/settings.js';
-import { bindable, isLoopback, isWildcard, type Url } from '../../spec/address.js';
+import { urlOf } from '../../model/settings.js';
 import { listensOnAdvertised } from '../../spec/checks/reach.js';
 import type { SideName } from '../../spec/types.js';
-import { quoted } from '../../spec/words.js';
+import { bindable, isLoopback, isWildcard, type Url } from '../../util/address.js';
+import { same } from '../../util/data.js';
+import { quoted } from '../../util/words.js';
 import type { Place, Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
 import { isAddress, PEER_URLS, preferred, sameUrl, urlsOf } from '../urls.js';

@@ -1,6 +1,6 @@
-import { same } from '../../data.js';
-import { atLeast } from '../../etcd/version.js';
+import { atLeast } from '../../catalog/version.js';
 import type { SideName } from '../../spec/types.js';
+import { same } from '../../util/data.js';
 import { type Data, type DataMap, isDataMap, type Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
 import { isOn, type Process, placeOf } from './process.js';

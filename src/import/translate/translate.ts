@@ -1,4 +1,4 @@
-import { atLeast } from '../../etcd/version.js';
+import { atLeast } from '../../catalog/version.js';
 import { SpecError } from '../../spec/diagnostics.js';
 import { LIMITS } from '../../spec/limits.js';
 import { parseSpec } from '../../spec/load.js';
@@ -8,8 +8,8 @@ import { Outside } from '../outside.js';
 import { fatal, ImportError, stopAtErrors, tidied, warning } from '../remarks.js';
 import { isSecretKey } from '../secrets.js';
 import { etcdVersion, followsRepository, kubernetesSection, statedVersions, unsupportedVersions } from '../versions.js';
+import { clientsAndProxiesOf } from './clients-and-proxies.js';
 import { commentsOf, headerOf } from './comments.js';
-import { guestsOf } from './guests.js';
 import { hoist, pruned, shortened } from './hoist.js';
 import { hasV2, keysOf } from './keys.js';
 import { memberOf, withOwnServices } from './member.js';
@@ -86,7 +86,7 @@ function etcdSection(members: Member[], processes: Process[], { keys = [] }: Fin
   return {
     ...shared,
     members: Object.fromEntries(names.map((name, index) => [name, shortened(own[index] ?? {})])),
-    ...guestsOf(processes, shared, names, context),
+    ...clientsAndProxiesOf(processes, shared, names, context),
     keys: keysOf(keys, version, remarks),
   };
 }

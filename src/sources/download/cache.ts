@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { xdgHome } from '../../host/layout.js';
+import { xdgHome } from '../../util/xdg.js';
 import { SharedWork } from '../once.js';
 import type { Bundle, CachedProgram, Report } from './bundle.js';
 import { intactPrograms, seal, unseal } from './entry.js';

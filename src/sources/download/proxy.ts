@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { failure } from '../../errors.js';
+import { failure } from '../../util/errors.js';
 
 /** The proxy that the environment names for a download. As with curl, only NO_PROXY exempts a host. */
 export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | undefined {

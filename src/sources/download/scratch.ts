@@ -1,9 +1,9 @@
 // How anything gets into the operator's cache: built beside its place, by one process at a time.
 import { mkdir, mkdtemp, readdir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { failure, messageOf, QuorateError } from '../../errors.js';
-import { MINUTE } from '../../time.js';
-import { inTurn } from './turn.js';
+import { failure, messageOf, QuorateError } from '../../util/errors.js';
+import { MINUTE } from '../../util/time.js';
+import { tryEachVoter } from './download-lock.js';
 
 /** No download takes this long. */
 const LONGEST_DOWNLOAD_MS = 60 * MINUTE;
@@ -17,7 +17,7 @@ export async function working<T>(
 ): Promise<T> {
   try {
     await mkdir(dirname(entry), { recursive: true, mode: 0o700 });
-    return await inTurn(`${entry}.lock`, LONGEST_DOWNLOAD_MS, onWait, async () => {
+    return await tryEachVoter(`${entry}.lock`, LONGEST_DOWNLOAD_MS, onWait, async () => {
       await sweep(dirname(entry));
       const scratch = await mkdtemp(`${entry}${PARTIAL}`);
       return work(scratch).finally(() => remove(scratch));

@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { unpackTar } from 'modern-tar/fs';
-import { failure, messageOf, QuorateError } from '../../errors.js';
+import { failure, messageOf, QuorateError } from '../../util/errors.js';
 import { PROGRAMS } from '../program.js';
 import { headOf } from './files.js';
 

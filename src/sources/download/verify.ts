@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { failure } from '../../errors.js';
+import { failure } from '../../util/errors.js';
 import type { Bundle, Report } from './bundle.js';
 import { headOf } from './files.js';
 import { shown } from './location.js';

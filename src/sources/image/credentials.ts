@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { MINUTE } from '../../time.js';
+import { MINUTE } from '../../util/time.js';
 import { tryParse, unusable } from './documents.js';
 import { DOCKER_HUB } from './reference.js';
 

@@ -1,7 +1,8 @@
 // The JSON documents that describe an image, and the way from an index to the one image that a host can run.
+
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { failure, type QuorateError } from '../../errors.js';
+import { failure, type QuorateError } from '../../util/errors.js';
 
 export const MAX_DOCUMENT_BYTES: number = 4 * 2 ** 20;
 export const MAX_IMAGE_BYTES: number = 4 * 2 ** 30;

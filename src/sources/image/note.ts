@@ -1,10 +1,10 @@
 // A note beside an image's programs on a host, of the name under which a registry gave it. It stands in for the
 // operator's cache when the registry does not answer, so that a member can be repaired from any machine.
 import { posix } from 'node:path';
-import { shortHash } from '../../hash.js';
 import { readFile, writeFile } from '../../host/files.js';
 import type { HostReader } from '../../host/host.js';
-import type { Script } from '../../host/shell.js';
+import { shortHash } from '../../util/hash.js';
+import type { Script } from '../../util/shell.js';
 
 export interface Note {
   version: string;

@@ -1,7 +1,7 @@
 import { access, constants, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { QuorateError } from '../../errors.js';
+import { QuorateError } from '../../util/errors.js';
 import { stampOf } from '../download/files.js';
 import { working } from '../download/scratch.js';
 import { PATIENCE, type Patience } from '../download/transfer.js';

@@ -2,7 +2,7 @@
 
 import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { xdgHome } from '../../host/layout.js';
+import { xdgHome } from '../../util/xdg.js';
 import type { CachedProgram } from '../download/bundle.js';
 import { intactPrograms, seal } from '../download/entry.js';
 import { sha256Of } from '../download/files.js';

@@ -1,4 +1,4 @@
-import { type Script, sh } from '../../host/shell.js';
+import { type Script, sh } from '../../util/shell.js';
 
 /** What the repositories have of one package, as Debian versions. */
 export interface Listing {

@@ -1,6 +1,6 @@
-import { failure } from '../../errors.js';
 import type { Host } from '../../host/host.js';
-import type { Offer } from '../source.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import { failure } from '../../util/errors.js';
 import { type Catalog, pinsFor } from './apt-lists.js';
 
 export const DEBIAN_NAMES: string[] = ['etcd-server', 'etcd-client'];
@@ -19,12 +19,12 @@ export function variantOf(names: string[]): string {
   return ['apt', ...names].join(' ');
 }
 
-export function namesOf(offer: Offer): string[] {
+export function namesOf(offer: AvailableBinary): string[] {
   return offer.variant.split(' ').slice(1);
 }
 
 /** Arguments for apt-get that fetch some of an offer's packages. */
-export function expectPins(catalog: Catalog, wanted: string[], offer: Offer, host: Host): string[] {
+export function expectPins(catalog: Catalog, wanted: string[], offer: AvailableBinary, host: Host): string[] {
   const pins = pinsFor(catalog, wanted, namesOf(offer)[0] ?? '', offer.version);
   if (pins) return pins;
   throw failure(

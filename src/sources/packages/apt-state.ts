@@ -1,5 +1,5 @@
-import type { Layout } from '../../host/layout.js';
-import { type Script, sh } from '../../host/shell.js';
+import type { Layout } from '../../catalog/layout.js';
+import { type Script, sh } from '../../util/shell.js';
 import { guardIsUp } from './apt-guard.js';
 import { upstreamOf } from './apt-lists.js';
 import { markersLike } from './manager.js';

@@ -1,9 +1,9 @@
+import type { Layout } from '../../catalog/layout.js';
 import type { Host } from '../../host/host.js';
-import type { Layout } from '../../host/layout.js';
-import { lines, type Script, sh } from '../../host/shell.js';
-import { MINUTE } from '../../time.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import { lines, type Script, sh } from '../../util/shell.js';
+import { MINUTE } from '../../util/time.js';
 import { expectVersion, printVersion } from '../program.js';
-import type { Offer } from '../source.js';
 import { beginAptSession, guarded } from './apt-guard.js';
 import { parseCatalog, printCatalog } from './apt-lists.js';
 import { DEBIAN_NAMES, expectPins, namesOf } from './apt-names.js';
@@ -22,7 +22,7 @@ export const INSTALL_OPTIONS = [
 ];
 
 /** Installs and holds the packages, and starts nothing. */
-export async function installPackages(layout: Layout, offer: Offer, host: Host): Promise<void> {
+export async function installPackages(layout: Layout, offer: AvailableBinary, host: Host): Promise<void> {
   const options = { purpose: `install etcd ${offer.version} with apt`, timeoutMs: TIMEOUT_MS };
   const names = namesOf(offer);
   // On older systems `etcd` only pulls in these two, and it is they that must be held and removed.

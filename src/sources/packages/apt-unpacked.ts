@@ -1,9 +1,9 @@
-import { QuorateError } from '../../errors.js';
+import type { Layout } from '../../catalog/layout.js';
 import type { Host } from '../../host/host.js';
-import type { Layout } from '../../host/layout.js';
-import { lines, type Script, sh } from '../../host/shell.js';
-import { MINUTE } from '../../time.js';
-import type { Offer } from '../source.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import { QuorateError } from '../../util/errors.js';
+import { lines, type Script, sh } from '../../util/shell.js';
+import { MINUTE } from '../../util/time.js';
 import { installStaged } from '../staging.js';
 import { parseCatalog, printCatalog, privateOptions, refreshPrivately } from './apt-lists.js';
 import { expectPins, namesOf } from './apt-names.js';
@@ -12,7 +12,7 @@ import { noteUnpacked, takePrograms } from './unpacked.js';
 const TIMEOUT_MS = 15 * MINUTE;
 
 /** Takes the programs out of the packages, with no root and without installing them. */
-export async function unpackPackages(layout: Layout, offer: Offer, host: Host): Promise<void> {
+export async function unpackPackages(layout: Layout, offer: AvailableBinary, host: Host): Promise<void> {
   const options = { purpose: `unpack etcd ${offer.version} from apt`, timeoutMs: TIMEOUT_MS };
   const names = namesOf(offer);
 
@@ -41,7 +41,7 @@ function download(folder: string, pins: string[], aptOptions: Script): Script {
       { printf '%s\n' "$said" | sed '/unsandboxed/d; s|//[^/ ]*@|//|g' >&2; exit 1; }`;
 }
 
-function extract(folder: string, offer: Offer): Script {
+function extract(folder: string, offer: AvailableBinary): Script {
   return sh`
     for package in ${folder}/.apt/*.deb; do dpkg-deb -x "$package" ${folder}/.apt/tree; done
     ${takePrograms(sh`${folder}/.apt/tree/usr/bin`, folder, offer)}

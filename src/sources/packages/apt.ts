@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
-import { exactVersion } from '../../etcd/version.js';
+import { exactVersion } from '../../catalog/version.js';
 import type { HostReader } from '../../host/host.js';
-import { lines, sh } from '../../host/shell.js';
-import type { NoOffer, Offer } from '../source.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import type { Obstacle } from '../../util/errors.js';
+import { lines, sh } from '../../util/shell.js';
 import { type Catalog, parseCatalog, printCatalog, printFreshCatalog, revisionOf, upstreamOf } from './apt-lists.js';
 import { hasClient, nameSets, variantOf } from './apt-names.js';
 import { lacking, markerOf, parseSystemState, printSystemState, type SystemState } from './apt-state.js';
@@ -31,7 +32,7 @@ export const apt: PackageManager = {
 };
 
 /** Only a host that does not have what the file asks for costs a second round trip, for apt's slow lists. */
-async function inspect(order: PackageOrder, host: HostReader): Promise<Offer | NoOffer | undefined> {
+async function inspect(order: PackageOrder, host: HostReader): Promise<AvailableBinary | Obstacle | undefined> {
   const { layout, privileged, version } = order;
   const sets = nameSets(order.source.names);
   const misnamed = sets.flat().find((name) => !PACKAGE_NAME.test(name));
@@ -81,7 +82,7 @@ async function choose(
   wanted: string | undefined,
   present: PresentChoice | undefined,
   host: HostReader,
-): Promise<Choice | NoOffer> {
+): Promise<Choice | Obstacle> {
   const exact = exactVersion(wanted);
   const known = exact && choiceIn(parseCatalog(await host.ask(printCatalog(sets.flat()))), sets, exact);
   if (known) return known;
@@ -101,7 +102,7 @@ function choiceIn(catalog: Catalog, sets: string[][], exact: string | undefined)
   return undefined;
 }
 
-function unavailable(catalog: Catalog, sets: string[][], exact: string | undefined, present?: PresentChoice): NoOffer {
+function unavailable(catalog: Catalog, sets: string[][], exact: string | undefined, present?: PresentChoice): Obstacle {
   const known = (name: string | undefined): boolean => catalog.listings.get(name ?? '')?.candidate !== undefined;
   const names = sets.find(([server]) => known(server)) ?? sets[0] ?? [];
   const trouble = catalog.complaint ? ` (${catalog.complaint})` : '';
@@ -120,7 +121,7 @@ function unavailable(catalog: Catalog, sets: string[][], exact: string | undefin
   };
 }
 
-function offerOf(order: PackageOrder, { names, version }: Choice, installed: boolean): Offer {
+function offerOf(order: PackageOrder, { names, version }: Choice, installed: boolean): AvailableBinary {
   const folder = programFolder(order, version);
   return {
     version,

@@ -1,9 +1,11 @@
 // The programs are always copied out of Homebrew: its owner can rewrite them, and `brew upgrade` deletes the old ones.
+
+import type { Layout } from '../../catalog/layout.js';
 import type { Host, HostReader } from '../../host/host.js';
-import type { Layout } from '../../host/layout.js';
-import { lines, type Script, sh } from '../../host/shell.js';
-import { MINUTE } from '../../time.js';
-import type { NoOffer, Offer } from '../source.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import type { Obstacle } from '../../util/errors.js';
+import { lines, type Script, sh } from '../../util/shell.js';
+import { MINUTE } from '../../util/time.js';
 import { installStaged } from '../staging.js';
 import { findBrew, usesManager } from './detect.js';
 import { type PackageManager, type PackageOrder, releasing } from './manager.js';
@@ -33,7 +35,7 @@ function markerOf(layout: Layout): string {
   return `${layout.state}/brew-formulae`;
 }
 
-async function inspect(order: PackageOrder, host: HostReader): Promise<Offer | NoOffer | undefined> {
+async function inspect(order: PackageOrder, host: HostReader): Promise<AvailableBinary | Obstacle | undefined> {
   const output = await host.ask(lines(sh`${usesManager('brew')} || exit 0; echo brew`, printUnpacked(order.layout)));
   if (!/^brew$/m.test(output)) return undefined;
   const [formula = 'etcd', ...others] = order.source.names ?? [];
@@ -60,7 +62,7 @@ async function inspect(order: PackageOrder, host: HostReader): Promise<Offer | N
   };
 }
 
-async function choose(formula: string, wanted: string | undefined, host: HostReader): Promise<string | NoOffer> {
+async function choose(formula: string, wanted: string | undefined, host: HostReader): Promise<string | Obstacle> {
   const [info, list] = await Promise.all([
     host.ask(lines(defineHomebrew, sh`homebrew info --json=v2 --formula ${formula} 2>&1`)),
     host.ask(lines(defineHomebrew, sh`homebrew list --versions --formula ${formula}`)),
@@ -82,7 +84,7 @@ async function choose(formula: string, wanted: string | undefined, host: HostRea
   };
 }
 
-async function install({ layout, privileged }: PackageOrder, offer: Offer, host: Host): Promise<void> {
+async function install({ layout, privileged }: PackageOrder, offer: AvailableBinary, host: Host): Promise<void> {
   const options = { purpose: `get etcd ${offer.version} from Homebrew`, timeoutMs: TIMEOUT_MS };
   const formula = offer.variant.slice('brew '.length);
   await installStaged(host, offer, async ({ folder }) => {

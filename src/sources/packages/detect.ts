@@ -1,4 +1,4 @@
-import { type Script, sh } from '../../host/shell.js';
+import { type Script, sh } from '../../util/shell.js';
 
 /** sudo and logins without a terminal leave these out of PATH. */
 const BREW_HOMES = ['/opt/homebrew/bin/brew', '/usr/local/bin/brew', '/home/linuxbrew/.linuxbrew/bin/brew'];

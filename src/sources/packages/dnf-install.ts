@@ -1,9 +1,9 @@
+import type { Layout } from '../../catalog/layout.js';
 import type { Host } from '../../host/host.js';
-import type { Layout } from '../../host/layout.js';
-import { type Script, sh } from '../../host/shell.js';
-import { MINUTE } from '../../time.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import { type Script, sh } from '../../util/shell.js';
+import { MINUTE } from '../../util/time.js';
 import { expectVersion, printVersion } from '../program.js';
-import type { Offer } from '../source.js';
 import { installStaged } from '../staging.js';
 import { releasing } from './manager.js';
 import { maskStockService, reloadSystemd, unmaskStockService } from './stock-service.js';
@@ -35,13 +35,13 @@ export function privateOptions(folder: Script): Script {
 }
 
 /** The server comes first, and it alone need have etcd's version. */
-function packagesOf({ variant, version }: Offer): { names: string[]; server: string; pins: string[] } {
+function packagesOf({ variant, version }: AvailableBinary): { names: string[]; server: string; pins: string[] } {
   const [, server = '', ...others] = variant.split(' ');
   return { names: [server, ...others], server, pins: [`${server}-${version}`, ...others] };
 }
 
 /** With SYSTEMD_OFFLINE, systemctl ignores a scriptlet's start, stop or restart. It still obeys a preset's `disable`. */
-export async function installRpms(layout: Layout, offer: Offer, host: Host): Promise<void> {
+export async function installRpms(layout: Layout, offer: AvailableBinary, host: Host): Promise<void> {
   const { names, server, pins } = packagesOf(offer);
   const marker = markerOf(layout);
   const script = sh`
@@ -76,7 +76,7 @@ export async function installRpms(layout: Layout, offer: Offer, host: Host): Pro
 }
 
 /** Takes the programs out of the packages, with no root and without installing them. */
-export async function unpackRpms(layout: Layout, offer: Offer, host: Host): Promise<void> {
+export async function unpackRpms(layout: Layout, offer: AvailableBinary, host: Host): Promise<void> {
   const options = { purpose: `unpack the RPM of etcd ${offer.version}`, timeoutMs: TIMEOUT_MS };
   await installStaged(host, offer, async ({ folder }) => {
     const script = sh`

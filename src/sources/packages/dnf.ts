@@ -1,9 +1,10 @@
 // dnf, and yum where there is no dnf.
 import { posix } from 'node:path';
-import { compareVersions, exactVersion } from '../../etcd/version.js';
+import { compareVersions, exactVersion } from '../../catalog/version.js';
 import type { HostReader } from '../../host/host.js';
-import { lines, type Script, sh } from '../../host/shell.js';
-import type { NoOffer, Offer } from '../source.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import type { Obstacle } from '../../util/errors.js';
+import { lines, type Script, sh } from '../../util/shell.js';
 import { usesManager } from './detect.js';
 import {
   findTool,
@@ -35,7 +36,7 @@ export const dnf: PackageManager = {
   markerOf,
 };
 
-async function inspect(order: PackageOrder, host: HostReader): Promise<Offer | NoOffer | undefined> {
+async function inspect(order: PackageOrder, host: HostReader): Promise<AvailableBinary | Obstacle | undefined> {
   const { layout, privileged, source } = order;
   const names = source.names ?? ['etcd'];
   const misnamed = names.find((name) => !PACKAGE_NAME.test(name));
@@ -99,7 +100,7 @@ async function choose(
   wanted: string | undefined,
   present: Present | undefined,
   host: HostReader,
-): Promise<string | NoOffer> {
+): Promise<string | Obstacle> {
   const [server = ''] = names;
   const exact = exactVersion(wanted);
   if (exact && versionsIn(await host.ask(printList(server, sh`-C --setopt=logdir="$scratch"`)), server).includes(exact))

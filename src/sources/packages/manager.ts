@@ -1,20 +1,22 @@
 import { posix } from 'node:path';
+import type { Layout } from '../../catalog/layout.js';
 import type { Host, HostReader } from '../../host/host.js';
-import type { Layout } from '../../host/layout.js';
-import { type Script, sh } from '../../host/shell.js';
+import type { AvailableBinary } from '../../model/binary.js';
 import type { SourceSpec } from '../../spec/types.js';
-import type { NoOffer, Offer, Order } from '../source.js';
+import type { Obstacle } from '../../util/errors.js';
+import { type Script, sh } from '../../util/shell.js';
+import type { BinaryRequest } from '../source.js';
 import { unpackedFolder } from './unpacked.js';
 
 export type PackageSpec = Extract<SourceSpec, { type: 'package' }>;
-export type PackageOrder = Order<PackageSpec>;
+export type PackageOrder = BinaryRequest<PackageSpec>;
 
 export interface PackageManager {
   /** Also the first word of its offers' `variant`. */
   name: string;
   /** Nothing, on a host that does not go by this manager. */
-  inspect(order: PackageOrder, host: HostReader): Promise<Offer | NoOffer | undefined>;
-  install(order: PackageOrder, offer: Offer, host: Host): Promise<void>;
+  inspect(order: PackageOrder, host: HostReader): Promise<AvailableBinary | Obstacle | undefined>;
+  install(order: PackageOrder, offer: AvailableBinary, host: Host): Promise<void>;
   /** Does nothing on a host where `install` did nothing. */
   uninstall(layout: Layout): Script;
   /** The file that is there from `install` as root until `uninstall`. */
@@ -35,7 +37,7 @@ export function programFolder({ layout, privileged }: PackageOrder, version: str
   return privileged ? '/usr/bin' : unpackedFolder(layout, version);
 }
 
-export function sharedVersion(present: string, clusters: string[], wanted: string): NoOffer {
+export function sharedVersion(present: string, clusters: string[], wanted: string): Obstacle {
   return {
     problem: `the package of etcd ${present} also serves the cluster ${clusters.join(' and ')}, so it cannot become ${wanted}`,
     hint: 'Clusters that share a host and its package share one version. Give this one the release source instead.',

@@ -1,4 +1,4 @@
-import { type Script, sh } from '../../host/shell.js';
+import { type Script, sh } from '../../util/shell.js';
 
 const UNIT = '/etc/systemd/system/etcd.service';
 

@@ -1,9 +1,9 @@
 // Programs that are taken out of a package into the cluster's own folder.
 import { posix } from 'node:path';
-import type { Layout } from '../../host/layout.js';
-import { type Script, sh } from '../../host/shell.js';
+import type { Layout } from '../../catalog/layout.js';
+import type { AvailableBinary } from '../../model/binary.js';
+import { type Script, sh } from '../../util/shell.js';
 import { PROGRAMS } from '../program.js';
-import type { Offer } from '../source.js';
 import { isInPlace } from '../staging.js';
 
 /** The packages that were unpacked last: what "stays" when the file names no version. */
@@ -39,12 +39,12 @@ export function unpackedFolder(layout: Layout, version: string): string {
   return `${layout.binaries}/etcd-v${version}-package`;
 }
 
-export function noteUnpacked(layout: Layout, offer: Offer): Script {
+export function noteUnpacked(layout: Layout, offer: AvailableBinary): Script {
   const note = `${posix.basename(posix.dirname(offer.program))} ${offer.version} ${offer.variant}`;
   return sh`printf '%s\n' ${note} >${noteOf(layout)}`;
 }
 
-export function takePrograms(from: Script, folder: string, offer: Offer): Script {
+export function takePrograms(from: Script, folder: string, offer: AvailableBinary): Script {
   const staged = { program: `${folder}/etcd`, etcdctl: offer.etcdctl && `${folder}/etcdctl` };
   return sh`
     for name in ${PROGRAMS}; do

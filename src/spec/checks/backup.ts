@@ -1,7 +1,10 @@
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { Draft } from '../member.js';
-import type { Report } from '../report.js';
 
-export function checkBackup({ spec: { backup, host, dataDir }, origin, trusts }: Draft, report: Report): void {
+export function checkBackup(
+  { spec: { backup, host, dataDir }, origin, trusts }: Draft,
+  report: DiagnosticCollector,
+): void {
   if (!backup || !trusts('backup', 'runtime', 'dataDir')) return;
   if (!host.privileged) {
     report.error(

@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
 import { posix } from 'node:path';
-import { optionsOf } from '../../etcd/options-in-force.js';
-import { systemLayout, userLayout } from '../../host/layout.js';
+import { systemLayout, userLayout } from '../../catalog/layout.js';
+import { optionsOf } from '../../catalog/options/in-force.js';
+import { quoted } from '../../util/words.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { type Draft, neighbours } from '../member.js';
-import type { Report } from '../report.js';
 import { stateHomeOf } from '../settings.js';
 import type { HostSpec } from '../types.js';
-import { quoted } from '../words.js';
 
 /** A data directory changes owner, and can be renamed or deleted: it must hold nothing else. */
 const SHARED_FOLDERS = [
@@ -22,7 +22,7 @@ const SHARED_FOLDERS = [
   /^\/dev\/(?!shm\/)/,
 ];
 
-export function checkDataDirs(cluster: string, drafts: Draft[], report: Report): void {
+export function checkDataDirs(cluster: string, drafts: Draft[], report: DiagnosticCollector): void {
   const sound = drafts.filter(
     (draft) => draft.trusts('dataDir') && isUsable(cluster, draft, report) && draft.trusts('runtime'),
   );
@@ -38,7 +38,7 @@ export function checkDataDirs(cluster: string, drafts: Draft[], report: Report):
   }
 }
 
-function isUsable(cluster: string, draft: Draft, report: Report): boolean {
+function isUsable(cluster: string, draft: Draft, report: DiagnosticCollector): boolean {
   const { dataDir, host } = draft.spec;
   const refuse = (problem: string, hint: string): false => {
     report.error(draft.origin('dataDir'), `the data directory ${quoted(dataDir)} ${problem}`, hint);
@@ -57,7 +57,7 @@ function isUsable(cluster: string, draft: Draft, report: Report): boolean {
   return !taken || refuse(`overlaps Quorate's own ${taken}`, 'Choose another folder, or leave `dataDir` out.');
 }
 
-export function checkWalDir(cluster: string, draft: Draft, drafts: Draft[], report: Report): void {
+export function checkWalDir(cluster: string, draft: Draft, drafts: Draft[], report: DiagnosticCollector): void {
   const { dataDir, host, backup } = draft.spec;
   const walDir = optionsOf(draft.spec)['wal-dir'];
   if (walDir === undefined) return;

@@ -1,11 +1,11 @@
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { type Draft, SIDES } from '../member.js';
-import type { Report } from '../report.js';
 import { tlsKindOf } from '../settings.js';
 import { isExternal } from '../types.js';
 
 /** Under `external` Quorate restarts nobody, so it can promise nothing that takes a restart. */
-export function checkExternal(drafts: Draft[], guests: Draft[], report: Report): void {
-  for (const { spec, origin } of guests.filter(({ spec }) => isExternal(spec))) {
+export function checkExternal(drafts: Draft[], clientsAndProxies: Draft[], report: DiagnosticCollector): void {
+  for (const { spec, origin } of clientsAndProxies.filter(({ spec }) => isExternal(spec))) {
     report.error(origin('runtime'), `${spec.name} cannot be external`, 'Name a runtime, or take it out of the file.');
   }
   const sound = drafts.filter((draft) => draft.trusts('runtime'));

@@ -1,10 +1,15 @@
-import { limitsOf, roomFor, servesV2 } from '../../etcd/store-limits.js';
+import { limitsOf, roomFor, servesV2 } from '../../catalog/store-limits.js';
+import { quoted } from '../../util/words.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { KEYS } from '../keys.js';
-import type { Report } from '../report.js';
 import type { KeySpec, MemberSpec } from '../types.js';
-import { quoted } from '../words.js';
 
-export function checkKeys(keys: KeySpec[], members: MemberSpec[], version: string | undefined, report: Report): void {
+export function checkKeys(
+  keys: KeySpec[],
+  members: MemberSpec[],
+  version: string | undefined,
+  report: DiagnosticCollector,
+): void {
   const limits = limitsOf(members);
   for (const { key, source } of keys) {
     const room = roomFor(key, limits);
@@ -21,7 +26,7 @@ export function checkKeys(keys: KeySpec[], members: MemberSpec[], version: strin
 }
 
 /** The v2 store is a tree, in which a path is a key or a directory and never both. */
-function checkV2Paths(keys: KeySpec[], report: Report): void {
+function checkV2Paths(keys: KeySpec[], report: DiagnosticCollector): void {
   const named = new Set(keys.map(({ key }) => key));
   for (const { key } of keys) {
     const [root, ...parts] = key.split('/');

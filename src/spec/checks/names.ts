@@ -1,10 +1,10 @@
+import { quoted } from '../../util/words.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { type Draft, neighbours } from '../member.js';
 import { NAME_PATTERN, NAME_RULE } from '../names.js';
-import type { Report } from '../report.js';
-import { quoted } from '../words.js';
 
 /** Members and services become files and units, so their names must be plain and must not collide. */
-export function checkNames(drafts: Draft[], report: Report): void {
+export function checkNames(drafts: Draft[], report: DiagnosticCollector): void {
   for (const { spec, path } of drafts) {
     const twin = drafts.find((other) => other.spec.name.toLowerCase() === spec.name.toLowerCase())?.spec;
     if (!NAME_PATTERN.test(spec.name)) {

@@ -1,7 +1,7 @@
-import { extraListeners } from '../../etcd/options.js';
-import { addressesOverlap, hostPort, isLoopback, isWildcard, parseUrl } from '../address.js';
+import { extraListeners } from '../../catalog/options/check.js';
+import { addressesOverlap, hostPort, isLoopback, isWildcard, parseUrl } from '../../util/address.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { type Draft, SIDES } from '../member.js';
-import type { Report } from '../report.js';
 import type { Path } from '../tree.js';
 import type { SideName } from '../types.js';
 
@@ -21,7 +21,7 @@ interface Listener {
   origin: Path;
 }
 
-export function checkNetwork(drafts: Draft[], report: Report): void {
+export function checkNetwork(drafts: Draft[], report: DiagnosticCollector): void {
   const spread = new Set(drafts.flatMap(({ machine }) => machine ?? [])).size > 1;
   const sides = drafts.flatMap(trustedSides).filter((side) => isDialable(side, spread, report));
   const distinct = sides.filter((side) => isDistinct(side, sides, report));
@@ -42,7 +42,7 @@ function addressOrigin({ draft, name }: Side): Path {
   return [...draft.path, key ?? 'host'];
 }
 
-function isDialable(side: Side, spread: boolean, report: Report): boolean {
+function isDialable(side: Side, spread: boolean, report: DiagnosticCollector): boolean {
   const { draft, name, address } = side;
   if (isWildcard(address)) {
     const hint = "Advertise one of the host's own addresses. To bind all of them, put the wildcard under `listen`.";
@@ -57,7 +57,7 @@ function isDialable(side: Side, spread: boolean, report: Report): boolean {
   return true;
 }
 
-function isDistinct(side: Side, all: Side[], report: Report): boolean {
+function isDistinct(side: Side, all: Side[], report: DiagnosticCollector): boolean {
   const { draft, name, address, port } = side;
   // Each host has a loopback of its own.
   const first = all.find(
@@ -102,7 +102,7 @@ function extraUrlListeners(side: Side): Listener[] {
     .map(({ address, port }) => ({ draft, purpose: `extraUrls.${name}`, address, port, origin: extraUrlOrigin(side) }));
 }
 
-function checkSchemes(side: Side, report: Report): void {
+function checkSchemes(side: Side, report: DiagnosticCollector): void {
   const { alsoListen = [], tls } = side.draft.spec[side.name];
   for (const url of alsoListen) {
     if (tls.type === 'none' && url.startsWith('https:')) {
@@ -124,7 +124,7 @@ function optionListeners(draft: Draft): Listener[] {
   }));
 }
 
-function checkListeners(listeners: Listener[], report: Report): void {
+function checkListeners(listeners: Listener[], report: DiagnosticCollector): void {
   const byPort = new Map<string, Listener[]>();
   for (const listener of listeners) {
     const { draft, purpose, address, port, origin } = listener;

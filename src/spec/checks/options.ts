@@ -1,10 +1,10 @@
-import { listed } from '../../data.js';
-import { checkExtraOptions, checkOptions, flagOfVariable, type OptionProblem } from '../../etcd/options.js';
+import { checkExtraOptions, checkOptions, flagOfVariable, type OptionProblem } from '../../catalog/options/check.js';
+import { listed } from '../../util/data.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { Draft } from '../member.js';
-import type { Report } from '../report.js';
 
 /** Checks each member's options as merged, and points at the line that set the offending one. */
-export function checkMemberOptions(drafts: Draft[], version: string | undefined, report: Report): void {
+export function checkMemberOptions(drafts: Draft[], version: string | undefined, report: DiagnosticCollector): void {
   reportProblems('options', drafts, report, ({ spec }) => checkOptions(spec.options, version));
   reportProblems('extraOptions', drafts, report, ({ spec }) => checkExtraOptions(spec.extraOptions, spec.options));
   for (const draft of drafts) {
@@ -20,7 +20,7 @@ export function checkMemberOptions(drafts: Draft[], version: string | undefined,
 function reportProblems(
   key: 'options' | 'extraOptions',
   drafts: Draft[],
-  report: Report,
+  report: DiagnosticCollector,
   check: (draft: Draft) => OptionProblem[],
 ): void {
   const shared = new Map<string, { problem: OptionProblem; members: string[] }>();

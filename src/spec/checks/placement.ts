@@ -1,11 +1,11 @@
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { Draft } from '../member.js';
-import type { Report } from '../report.js';
 
 const CONTAINER_RUNTIMES = ['docker', 'podman', 'static-pod'];
 const SOURCES_IN_PLACE = ['package', 'path'];
 
 /** The pairings of source, runtime and layout that cannot work. */
-export function checkPlacement(drafts: Draft[], report: Report): void {
+export function checkPlacement(drafts: Draft[], report: DiagnosticCollector): void {
   for (const draft of drafts.filter((each) => each.trusts('source', 'runtime', 'install'))) {
     const { source, runtime, install, host } = draft.spec;
     if (CONTAINER_RUNTIMES.includes(runtime?.type ?? '') && source.type !== 'image') {

@@ -1,6 +1,6 @@
-import { hostPort, isLoopback, isWildcard, parseUrl } from '../address.js';
+import { hostPort, isLoopback, isWildcard, parseUrl } from '../../util/address.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { type Draft, machineOf, SIDES } from '../member.js';
-import type { Report } from '../report.js';
 import type { HostSpec, SideSpec } from '../types.js';
 
 /** Whether a connection to the advertised address can arrive. NAT may lead from one outer address to another. */
@@ -13,7 +13,7 @@ export function listensOnAdvertised({ address, port, listen, alsoListen = [] }: 
   return bound.some((each) => own.includes(each));
 }
 
-export function checkListening(members: Draft[], report: Report): void {
+export function checkListening(members: Draft[], report: DiagnosticCollector): void {
   // Nobody dials the peer port of a sole member.
   const sides = SIDES.filter((side) => side === 'client' || members.length > 1);
   for (const side of sides) {
@@ -32,7 +32,11 @@ export function checkListening(members: Draft[], report: Report): void {
 }
 
 /** Proxies, clients and API servers are given every member's client URL, and a loopback one leads to their own host. */
-export function checkLoopbackUsers(members: Draft[], users: { name: string; host: HostSpec }[], report: Report): void {
+export function checkLoopbackUsers(
+  members: Draft[],
+  users: { name: string; host: HostSpec }[],
+  report: DiagnosticCollector,
+): void {
   const urlOf = ({ spec: { client } }: Draft): string => hostPort(client.address, client.port);
   const placed = members.filter((member) => member.machine && member.trusts('address', 'clientAddress', 'clientPort'));
   for (const member of placed.filter(({ spec }) => isLoopback(spec.client.address))) {

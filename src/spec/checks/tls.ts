@@ -1,10 +1,10 @@
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { type Draft, SIDES } from '../member.js';
-import type { Report } from '../report.js';
 import { tlsKindOf } from '../settings.js';
 import type { Path } from '../tree.js';
 import type { SideName } from '../types.js';
 
-export function checkTls(drafts: Draft[], report: Report): void {
+export function checkTls(drafts: Draft[], report: DiagnosticCollector): void {
   const sound = drafts.filter((draft) => draft.trusts('tls'));
   for (const draft of sound) checkPeerSettings(draft, report);
   checkPeerKinds(sound, report);
@@ -19,7 +19,7 @@ function originOf(draft: Draft, side: SideName): Path {
 }
 
 /** Under a `tls` for both sides these settings apply to clients; written for peers they are a mistake. */
-function checkPeerSettings(draft: Draft, report: Report): void {
+function checkPeerSettings(draft: Draft, report: DiagnosticCollector): void {
   const origin = originOf(draft, 'peer');
   const kind = tlsKindOf(draft.own.tls, 'peer') ?? tlsKindOf(draft.shared.tls, 'peer');
   if (origin.at(-1) !== 'peer' || kind?.type !== 'files') return;
@@ -35,7 +35,7 @@ function checkPeerSettings(draft: Draft, report: Report): void {
   }
 }
 
-function checkPeerKinds(drafts: Draft[], report: Report): void {
+function checkPeerKinds(drafts: Draft[], report: DiagnosticCollector): void {
   // The member that follows the shared setting is the norm, so that the error lands on the override.
   const norm = drafts.find(({ own }) => !tlsKindOf(own.tls, 'peer')) ?? drafts[0];
   for (const draft of drafts) {
@@ -49,7 +49,7 @@ function checkPeerKinds(drafts: Draft[], report: Report): void {
   }
 }
 
-function checkManagedCa(drafts: Draft[], report: Report): void {
+function checkManagedCa(drafts: Draft[], report: DiagnosticCollector): void {
   const sides = drafts.flatMap((draft) =>
     SIDES.flatMap((side) => {
       const { tls } = draft.spec[side];

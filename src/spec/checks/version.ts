@@ -1,12 +1,16 @@
-import { atLeast, seriesOf } from '../../etcd/version.js';
+import { atLeast, seriesOf } from '../../catalog/version.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { Draft } from '../member.js';
-import type { Report } from '../report.js';
 import type { EtcdInput } from '../schema/etcd.js';
 
 const VERSION = ['etcd', 'version'];
 
 /** Returns the version that options can be checked against, if the file fixes a usable one. */
-export function checkVersion({ version, existing }: EtcdInput, drafts: Draft[], report: Report): string | undefined {
+export function checkVersion(
+  { version, existing }: EtcdInput,
+  drafts: Draft[],
+  report: DiagnosticCollector,
+): string | undefined {
   const sources = drafts.filter((draft) => draft.trusts('source')).map(({ spec }) => spec.source.type);
   if (version === undefined) {
     const needy = sources.find((type) => type === 'release' || type === 'archive');

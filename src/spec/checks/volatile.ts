@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { optionsOf, type Tuned } from '../../etcd/options-in-force.js';
+import { optionsOf, type Tuned } from '../../catalog/options/in-force.js';
+import { quoted } from '../../util/words.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { Draft } from '../member.js';
-import type { Report } from '../report.js';
-import { quoted } from '../words.js';
 
 /** In memory, or cleaned by the system. On macOS /tmp and /var are links into /private. */
 const VOLATILE_FOLDERS = /^(\/private)?\/(tmp|run|dev\/shm|var\/(tmp|run|lock|cache|folders)|Library\/Caches)(\/|$)/;
@@ -45,7 +45,7 @@ export function hazardsOf(member: Tuned & { dataDir: string }): Hazard[] {
   return hazards.filter((hazard) => hazard !== false);
 }
 
-export function checkVolatile(drafts: Draft[], report: Report): void {
+export function checkVolatile(drafts: Draft[], report: DiagnosticCollector): void {
   for (const draft of drafts.filter((each) => each.trusts('volatile', 'runtime'))) {
     if (draft.spec.volatile || !mustBeDurable(draft.spec.runtime?.type)) continue;
     for (const { flag, problem, remedy } of hazardsOf(draft.spec)) {

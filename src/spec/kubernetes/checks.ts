@@ -1,9 +1,9 @@
 import { isIPv4 } from 'node:net';
-import { atLeast } from '../../etcd/version.js';
-import { leastEtcdFor, NEWEST_KNOWN, OLDEST_SUPPORTED } from '../../kubernetes/versions.js';
-import { isLoopback, isWildcard } from '../address.js';
+import { leastEtcdFor, NEWEST_KNOWN, OLDEST_SUPPORTED } from '../../catalog/kubernetes-versions.js';
+import { atLeast } from '../../catalog/version.js';
+import { isLoopback, isWildcard } from '../../util/address.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { Draft } from '../member.js';
-import type { Report } from '../report.js';
 import type { Path } from '../tree.js';
 import { overlap, prefixOf } from './range.js';
 import { type NodeDraft, shareHost } from './resolve.js';
@@ -40,7 +40,7 @@ export function checkKubernetes(
   spec: KubernetesSpec,
   nodes: NodeDraft[],
   etcd: { version?: string; members: Draft[] },
-  report: Report,
+  report: DiagnosticCollector,
 ): void {
   checkVersion(spec, etcd.version, report);
   checkNodes(spec, nodes, report);
@@ -65,13 +65,13 @@ export function checkKubernetes(
 }
 
 /** A ConfigMap or a Secret may hold a mebibyte. */
-function checkRequestSize({ spec, optionOrigin }: Draft, report: Report): void {
+function checkRequestSize({ spec, optionOrigin }: Draft, report: DiagnosticCollector): void {
   if (!(Number(spec.options['max-request-bytes']) < 1024 ** 2)) return;
   const message = 'max-request-bytes must be at least 1MiB, or Kubernetes cannot store its larger objects';
   report.error(optionOrigin('max-request-bytes'), message, 'Raise it, or remove it for the default.');
 }
 
-function checkVersion({ version }: KubernetesSpec, etcd: string | undefined, report: Report): void {
+function checkVersion({ version }: KubernetesSpec, etcd: string | undefined, report: DiagnosticCollector): void {
   const path = at('version');
   if (!version) {
     if (!report.isBroken(path))
@@ -91,7 +91,7 @@ function checkVersion({ version }: KubernetesSpec, etcd: string | undefined, rep
   }
 }
 
-function checkNodes({ endpoint }: KubernetesSpec, nodes: NodeDraft[], report: Report): void {
+function checkNodes({ endpoint }: KubernetesSpec, nodes: NodeDraft[], report: DiagnosticCollector): void {
   const controls = nodes.filter(({ spec }) => spec.role === 'control-plane');
   if (controls.length === 0 && report.trusts(at('controlPlane'))) {
     report.error(
@@ -135,7 +135,7 @@ function checkRanges(
   { network, args, nodes: all }: KubernetesSpec,
   nodes: NodeDraft[],
   members: Draft[],
-  report: Report,
+  report: DiagnosticCollector,
 ): void {
   if (!report.trusts(at('network'))) return;
   const { pods, services } = network;
@@ -156,7 +156,7 @@ function checkRanges(
   if (length < 12 || length > 28) fault('services', `${services} is no range for services`, 'Use one from /12 to /28.');
 }
 
-function checkMember({ nodes, etcdClient }: KubernetesSpec, member: Draft, report: Report): void {
+function checkMember({ nodes, etcdClient }: KubernetesSpec, member: Draft, report: DiagnosticCollector): void {
   const { name, host, client, runtime } = member.spec;
   const runs: string | undefined = runtime?.type;
   if (runs === 'external' || (runs === 'static-pod' && nodes.some((node) => node.host.name === host.name))) {
@@ -179,7 +179,7 @@ function checkMember({ nodes, etcdClient }: KubernetesSpec, member: Draft, repor
   }
 }
 
-function checkOwned(path: Path, owned: Record<string, string>, report: Report): void {
+function checkOwned(path: Path, owned: Record<string, string>, report: DiagnosticCollector): void {
   for (const [name, instead] of Object.entries(owned)) {
     if (report.has([...path, name])) report.keyError([...path, name], `Quorate sets ${name} itself`, `Use ${instead}.`);
   }

@@ -1,7 +1,7 @@
 import { isIPv4 } from 'node:net';
-import { same } from '../../data.js';
-import { ADMIN_NAME, KUBERNETES_NAME } from '../../pki/policy.js';
-import type { Report } from '../report.js';
+import { ADMIN_NAME, KUBERNETES_NAME } from '../../catalog/certificate-policy.js';
+import { same } from '../../util/data.js';
+import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { FileInput } from '../schema/file.js';
 import { operatorPath, resolveSsh, urlOrPath } from '../settings.js';
 import type { Path } from '../tree.js';
@@ -22,7 +22,12 @@ export interface NodeDraft {
   path: Path;
 }
 
-export function draftNodes(file: FileInput, input: KubernetesInput, folder: string, report: Report): NodeDraft[] {
+export function draftNodes(
+  file: FileInput,
+  input: KubernetesInput,
+  folder: string,
+  report: DiagnosticCollector,
+): NodeDraft[] {
   const draft = (key: 'controlPlane' | 'workers', role: NodeRole): NodeDraft[] =>
     Object.entries<NodeInput>(input[key] ?? {}).map(([name, own]) => {
       const path = ['kubernetes', key, name];
@@ -49,7 +54,7 @@ export function resolveKubernetes(
   input: KubernetesInput,
   drafts: NodeDraft[],
   folder: string,
-  report: Report,
+  report: DiagnosticCollector,
 ): KubernetesSpec {
   const { apiServer = {}, controllerManager = {}, scheduler = {} } = input.args ?? {};
   return {
@@ -103,7 +108,7 @@ function combined(entries: NodeSpec[]): NodeSpec[] {
   ];
 }
 
-function fieldsAt(path: Path, report: Report): JsonObject {
+function fieldsAt(path: Path, report: DiagnosticCollector): JsonObject {
   const { apiVersion: _, kind: __, ...fields } = report.dataAt(path) as JsonObject;
   return fields;
 }

@@ -1,5 +1,6 @@
 import { isIPv4 } from 'node:net';
-import { canonicalAddress, hostPort } from '../address.js';
+import { canonicalAddress, hostPort } from '../../util/address.js';
+import { readBoolean } from '../../util/words.js';
 import { LIMITS } from '../limits.js';
 import { isHostName } from '../names.js';
 import {
@@ -23,7 +24,6 @@ import { location, packageName, sha256 } from '../schema/source.js';
 import { ssh } from '../schema/ssh.js';
 import { hostPath, matching, operatorPath, port, readVersion } from '../schema/values.js';
 import { isValueMap } from '../tree.js';
-import { readBoolean } from '../words.js';
 import { prefixOf } from './range.js';
 import type { Registry } from './types.js';
 
@@ -203,7 +203,7 @@ export const kubernetes = section({
     '`registry.k8s.io`',
   ),
   controlPlane: requiredLater(nodes('ctl01: 10.0.0.1', LIMITS.members), 'The control planes, by node name.'),
-  workers: optional(nodes('cmp01: 10.0.0.4', LIMITS.guests), 'The workers, by node name.'),
+  workers: optional(nodes('cmp01: 10.0.0.4', LIMITS.clientsAndProxies), 'The workers, by node name.'),
   network: optional(network, 'The pod network.', '`bridge`'),
   dns: optional(
     section({

@@ -1,5 +1,5 @@
+import { readBoolean } from '../../util/words.js';
 import { isValueMap } from '../tree.js';
-import { readBoolean } from '../words.js';
 import { converted, either, listOf, optional, required, scalar, section } from './build.js';
 import { hostPath, matching, text } from './values.js';
 

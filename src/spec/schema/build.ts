@@ -1,8 +1,8 @@
-import { listed } from '../../data.js';
+import { listed } from '../../util/data.js';
+import { nearest } from '../../util/nearest.js';
+import { quoted } from '../../util/words.js';
 import { LIMITS } from '../limits.js';
-import { nearest } from '../nearest.js';
 import { isValueMap, type Path } from '../tree.js';
-import { quoted } from '../words.js';
 import type { Form, Key, SectionForm } from './form.js';
 
 /** One part of the file, whose scalars are all text. */

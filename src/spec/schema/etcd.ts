@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import { findOption } from '../../etcd/options.js';
+import { findOption } from '../../catalog/options/check.js';
 import { LIMITS } from '../limits.js';
 import { NAME_PATTERN } from '../names.js';
 import { backup } from './backup.js';
 import { mapOf, optional, type Parsed, requiredLater, scalar, section, word } from './build.js';
-import { clients, proxies } from './guests.js';
+import { clients, proxies } from './clients-and-proxies.js';
 import { address, extraUrls, host, hostOr, listen, sans } from './network.js';
 import { extraOptions, options } from './options.js';
 import { account, install, service } from './placement.js';

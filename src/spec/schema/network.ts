@@ -6,7 +6,7 @@ import {
   isIpv6Address,
   isWildcard,
   parseUrl,
-} from '../address.js';
+} from '../../util/address.js';
 import { isHostName } from '../names.js';
 import { isValueMap } from '../tree.js';
 import { converted, either, listOf, optional, type ScalarRule, type Schema, scalar, section } from './build.js';

@@ -1,4 +1,4 @@
-import { OPTIONS, type OptionType } from '../../etcd/options-table.js';
+import { OPTIONS, type OptionType } from '../../catalog/options/table.js';
 import { LIMITS } from '../limits.js';
 import { converted, listOf, mapOf, type Schema } from './build.js';
 import { text } from './values.js';

@@ -1,5 +1,5 @@
-import { findOption, flagOfVariable } from '../../etcd/options.js';
-import { ownerOf } from '../../etcd/options-owned.js';
+import { findOption, flagOfVariable } from '../../catalog/options/check.js';
+import { ownerOf } from '../../catalog/options/owned.js';
 import { hasControlCharacters, VARIABLE_PATTERN } from '../names.js';
 import type { Volume } from '../types.js';
 import { converted, kinds, listOf, mapOf, optional, scalar } from './build.js';

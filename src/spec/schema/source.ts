@@ -1,4 +1,4 @@
-import { isUrl } from '../address.js';
+import { isUrl } from '../../util/address.js';
 import { kinds, listOf, optional, required, scalar } from './build.js';
 import { hostPath, isPathText, matching, operatorPath, yesOrNo } from './values.js';
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
+import { readBoolean } from '../../util/words.js';
 import { hasControlCharacters, NAME_PATTERN, NAME_RULE, VARIABLE_PATTERN } from '../names.js';
-import { readBoolean } from '../words.js';
 import { type Schema, scalar } from './build.js';
 
 export const text: Schema<string> = scalar({

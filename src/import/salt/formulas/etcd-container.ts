@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import { onHost } from '../../etcd/contained.js';
-import type { Mount } from '../../etcd/container.js';
-import { isCarried } from '../../etcd/environment.js';
-import { flagsOfArguments, flagsOfEnvironment } from '../../etcd/flags.js';
 import type { Flags, Instance, Remark, Setting } from '../../model.js';
+import { onHost } from '../../native/contained.js';
+import type { Mount } from '../../native/container.js';
+import { isCarried } from '../../native/environment.js';
+import { flagsOfArguments, flagsOfEnvironment } from '../../native/flags.js';
 import type { Field } from '../field.js';
 import { imageOrigin, OFFICIAL_IMAGE, type Wishes } from './sources.js';
 

@@ -1,5 +1,5 @@
-import { isLoopback, isWildcard } from '../../../spec/address.js';
-import { quoted } from '../../../spec/words.js';
+import { isLoopback, isWildcard } from '../../../util/address.js';
+import { quoted } from '../../../util/words.js';
 import { type DataMap, type DeclaredKey, flagsAt, type Instance } from '../../model.js';
 import { isSecretKey } from '../../secrets.js';
 import { reachable } from '../../urls.js';

@@ -1,4 +1,4 @@
-import { findOption } from '../../../etcd/options.js';
+import { findOption } from '../../../catalog/options/check.js';
 import { isEtcdFlag } from '../../flags.js';
 import { type DataMap, type Flags, flagsAt, type Instance, type Remark, type Setting } from '../../model.js';
 import type { Field } from '../field.js';

@@ -1,4 +1,4 @@
-import { isLoopback } from '../../../spec/address.js';
+import { isLoopback } from '../../../util/address.js';
 import { flagsAt, type Instance } from '../../model.js';
 import { DATA_DIR } from './etcd-server.js';
 import { numbered, type Roles } from './kubernetes-nodes.js';

@@ -1,5 +1,5 @@
-import { uniqueBy } from '../../../data.js';
-import { hostPort, isIpAddress } from '../../../spec/address.js';
+import { hostPort, isIpAddress } from '../../../util/address.js';
+import { uniqueBy } from '../../../util/data.js';
 import type { DataMap } from '../../model.js';
 import { reachable } from '../../urls.js';
 import type { Field } from '../field.js';

@@ -1,5 +1,5 @@
-import { isLoopback } from '../../../spec/address.js';
-import { readBoolean } from '../../../spec/words.js';
+import { isLoopback } from '../../../util/address.js';
+import { readBoolean } from '../../../util/words.js';
 import type { DataMap, Findings, Instance } from '../../model.js';
 import type { Outside } from '../../outside.js';
 import type { Field } from '../field.js';

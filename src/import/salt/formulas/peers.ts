@@ -1,5 +1,5 @@
-import { canonicalAddress, formatUrl, isLoopback } from '../../../spec/address.js';
 import { NAME_PATTERN } from '../../../spec/names.js';
+import { canonicalAddress, formatUrl, isLoopback } from '../../../util/address.js';
 import { type Flags, flagsAt, type Place } from '../../model.js';
 import type { Field } from '../field.js';
 

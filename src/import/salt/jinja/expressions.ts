@@ -1,4 +1,4 @@
-import { quoted } from '../../../spec/words.js';
+import { quoted } from '../../../util/words.js';
 import type { ImportError } from '../../remarks.js';
 import { SALT_LIMITS } from '../limits.js';
 import { syntaxError, type Token } from './lexer.js';

@@ -1,4 +1,4 @@
-import { quoted } from '../../../spec/words.js';
+import { quoted } from '../../../util/words.js';
 import { fatal, type ImportError } from '../../remarks.js';
 import { EXACT_ROUTE } from '../gap.js';
 

@@ -1,5 +1,5 @@
 import { basename, resolve, sep } from 'node:path';
-import { quoted } from '../../../spec/words.js';
+import { quoted } from '../../../util/words.js';
 import type { InputFile } from '../../input.js';
 import { fatal } from '../../remarks.js';
 import { EXACT_RECLASS_ROUTE } from '../gap.js';

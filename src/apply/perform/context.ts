@@ -1,0 +1,44 @@
+import type { Endpoint } from '../../etcd/dial.js';
+import type { Host } from '../../host/host.js';
+import type { Addons } from '../../kubeadm/addons.js';
+import type { KubernetesKeyring } from '../../kubeadm/keys.js';
+import type { Facts, LockTarget, Machine, MemberInstance } from '../../model/facts.js';
+import { machineOf, nodeById } from '../../model/queries.js';
+import type { SecretValues } from '../../observe/secret-values.js';
+import type { Keyring } from '../../pki/keyring.js';
+import type { Spec } from '../../spec/types.js';
+import type { OnNode } from '../../steps/place.js';
+import type { Step, StepOf } from '../../steps/step.js';
+import type { Note } from '../world.js';
+
+/** What a step has to work with. */
+export interface Context {
+  spec: Spec;
+  facts: Facts;
+  keyring: Keyring;
+  secretValues: SecretValues;
+  kubernetesKeyring: KubernetesKeyring;
+  addons?: Addons;
+  note: Note;
+  /** Runs scripts only while the lock holds. */
+  host(machine: LockTarget): Host;
+  endpoint(node: MemberInstance): Promise<Endpoint>;
+  /** Throws if the lock may be gone. For changes that go to etcd, and not through a host's shell. */
+  checkLock(): void;
+}
+
+export type Performers<Action extends Step['action']> = {
+  [Own in Action]: (step: StepOf<Own>, context: Context) => Promise<void>;
+};
+
+export interface Place {
+  node: MemberInstance;
+  machine: Machine;
+  host: Host;
+}
+
+export function siteOf(context: Context, step: Pick<OnNode, 'node'>): Place {
+  const node = nodeById(context.facts, step.node);
+  const machine = machineOf(context.facts, node);
+  return { node, machine, host: context.host(machine) };
+}

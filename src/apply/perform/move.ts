@@ -1,0 +1,49 @@
+import { makeDataDir } from '../../etcd/data-dir.js';
+import { settingsIn } from '../../model/cluster.js';
+import { recordPath } from '../../model/record.js';
+import { afterMove } from '../../model/transitions.js';
+import { requireRoom } from '../../render/etcdctl.js';
+import { onNode } from '../../steps/place.js';
+import type { StepOf } from '../../steps/step.js';
+import { lines, type Script, sh } from '../../util/shell.js';
+import { MINUTE } from '../../util/time.js';
+import { asideName, noteAside, setContentsAside } from './aside.js';
+import { type Context, siteOf } from './context.js';
+import { storeRecord } from './records.js';
+import { launchScript, removal } from './service.js';
+
+/**
+ * One script, which goes on even if the run is killed. The service is removed first and the old folder is retired only
+ * once the new one is whole and recorded, so whenever the power fails, nothing can start on the wrong copy.
+ */
+export async function moveData(step: StepOf<'move-data'>, context: Context): Promise<void> {
+  const { node, machine, host } = siteOf(context, step);
+  const { to, start } = step;
+  const moved = afterMove(node, to);
+  const aside = asideName(context);
+  const script = lines(
+    (node.defined || node.process) && removal(node),
+    to.holds === 'no newer data' && copyData(node.dataDir, to.dataDir, aside),
+    sh`rm -rf ${to.folder}; [ ! -d ${node.folder} ] || cp -pR ${node.folder} ${to.folder}`,
+    moved.record && storeRecord(machine.layout, moved.record),
+    to.holds !== 'the same folder' && setContentsAside(node.dataDir, aside),
+    sh`rm -f ${recordPath(machine.layout, node.dataDir)}; rm -rf ${node.folder}`,
+    start && launchScript(moved, { ...onNode(moved), action: 'start', settings: settingsIn(moved) }, context),
+  );
+  const said = await host.run(script, { purpose: `move the data of ${node.name}`, timeoutMs: 120 * MINUTE });
+  noteAside(context, said, `a copy that ${node.name} no longer uses is now in`);
+}
+
+/** A copy that the operator made of the stopped member is used as it is. */
+function copyData(from: string, to: string, aside: string): Script {
+  return sh`if ! diff -rq ${from}/member ${to}/member >/dev/null 2>&1; then (
+${makeDataDir(to)}
+draft=${to}/aside-moving; rm -rf "$draft"; trap 'rm -rf "$draft"' EXIT
+${requireRoom(to, sh`$(du -sk ${from}/member/ | cut -f1)`)}
+mkdir -m 700 "$draft"
+for part in member fixtures; do [ ! -d ${from}/$part ] || cp -pRH ${from}/$part "$draft/"; done
+sync
+${setContentsAside(to, aside)}
+mv "$draft"/* ${to}/; sync
+) fi`;
+}

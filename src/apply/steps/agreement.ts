@@ -1,9 +1,0 @@
-import { compareData } from '../../observe/agreement.js';
-import type { Agreement } from '../../observe/facts.js';
-import { votersOf, votingNodes } from '../../plan/view.js';
-import type { Context } from './context.js';
-
-/** Whose data agrees at this moment. */
-export function agreementIn({ facts, endpoint }: Pick<Context, 'facts' | 'endpoint'>): Promise<Agreement> {
-  return compareData(votingNodes(facts), votersOf(facts).length, endpoint);
-}

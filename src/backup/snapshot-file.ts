@@ -1,0 +1,142 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { lstat, open, rename, rm, stat, statfs } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { EtcdClient } from '../etcd/client.js';
+import type { Snapshot } from '../model/backups.js';
+import { messageOf } from '../util/errors.js';
+
+/** Why a file is no snapshot, as in "x.db is empty". */
+export class BadSnapshot extends Error {}
+
+const HASH_SIZE = 32;
+const CHUNK_SIZE = 1 << 20;
+const FLUSH_SIZE = 64 * CHUNK_SIZE;
+const BOLT_MAGIC = 'edda0ced';
+const COMPRESSED = /^(1f8b|504b0304|28b52ffd|fd377a58|425a68)/;
+
+/** Checks a snapshot as it passes by, holding back only the bytes that may be its hash. */
+class Checker {
+  private readonly hash = createHash('sha256');
+  private head: Buffer = Buffer.alloc(0);
+  private tail: Uint8Array = new Uint8Array();
+  private size = 0;
+
+  add(chunk: Uint8Array): void {
+    if (this.head.length < 20) this.head = Buffer.concat([this.head, chunk.subarray(0, 20)]);
+    this.size += chunk.length;
+    const whole = chunk.length >= HASH_SIZE;
+    if (whole) this.hash.update(this.tail);
+    const latest = whole ? chunk : Buffer.concat([this.tail, chunk]);
+    const cut = Math.max(0, latest.length - HASH_SIZE);
+    this.hash.update(latest.subarray(0, cut));
+    this.tail = latest.subarray(cut);
+  }
+
+  finish(path: string): Snapshot {
+    const [sha256, start] = [this.hash.digest('hex'), this.head.toString('hex')];
+    const fault = (what: string): Error => new BadSnapshot(`${path} ${what}`);
+    if (this.size === 0) throw fault('is empty');
+    if (COMPRESSED.test(start)) throw fault('is compressed; unpack it first');
+    if (start.slice(32, 40) !== BOLT_MAGIC) throw fault('is not an etcd snapshot');
+    if (this.size % 512 !== HASH_SIZE) throw fault("is cut short, or a copy of a member's database, which has no hash");
+    if (sha256 !== Buffer.from(this.tail).toString('hex')) throw fault('is damaged: it does not match its own hash');
+    return { path, size: this.size, sha256 };
+  }
+}
+
+export async function verifySnapshot(path: string): Promise<Snapshot> {
+  const checker = new Checker();
+  try {
+    // Opening a FIFO would wait for a writer.
+    if (!(await stat(path)).isFile()) throw new Error('it is not a file');
+    for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_SIZE })) checker.add(chunk);
+  } catch (error) {
+    throw new BadSnapshot(`${path} cannot be read: ${messageOf(error).split(',')[0]}`);
+  }
+  return checker.finish(path);
+}
+
+/** Why a snapshot may not take this path's place. An empty file, as `mktemp` makes, has nothing to lose. */
+export async function whyNotReplace(path: string): Promise<string | undefined> {
+  const found = await lstat(path).catch(() => undefined);
+  if (!found) return undefined;
+  if (!found.isFile()) return found.isSymbolicLink() ? 'is a link' : 'is not a regular file';
+  if (found.size === 0) return undefined;
+  const file = await open(path).catch(() => undefined);
+  if (!file) return 'cannot be read';
+  const { buffer } = await file.read(Buffer.alloc(20), 0, 20, 0).finally(() => file.close());
+  // A member's own database begins alike, but has no hash at its end.
+  return buffer.toString('hex', 16) === BOLT_MAGIC && found.size % 512 === HASH_SIZE ? undefined : 'is not a snapshot';
+}
+
+interface Transfer {
+  onProgress: (received: number, total: number) => void;
+  signal: AbortSignal;
+}
+
+async function* blobsOf(
+  client: EtcdClient,
+  checker: Checker,
+  onProgress: Transfer['onProgress'],
+): AsyncGenerator<Uint8Array> {
+  let received = 0;
+  for await (const message of client.stream('Maintenance/Snapshot')) {
+    const blob = message.bytes(3);
+    checker.add(blob);
+    received += blob.length;
+    onProgress(received, received + message.number(2));
+    yield blob;
+  }
+}
+
+/** What has been written cannot be taken back, so only the outcome tells whether it was whole. */
+export async function streamSnapshot(
+  client: EtcdClient,
+  output: NodeJS.WritableStream,
+  { onProgress, signal }: Transfer,
+): Promise<Snapshot> {
+  const checker = new Checker();
+  await pipeline(blobsOf(client, checker, onProgress), output, { signal, end: false });
+  return checker.finish('-');
+}
+
+/** Streams a snapshot of about `size` bytes into `path`, which is replaced only by one that is whole and on disk. */
+export async function saveSnapshotFile(
+  client: EtcdClient,
+  path: string,
+  { onProgress, signal, size }: Transfer & { size: number },
+): Promise<Snapshot> {
+  const { bavail, bsize, blocks } = await statfs(dirname(path));
+  // Some network file systems give no figures.
+  if (blocks > 0 && bavail * bsize < size)
+    throw new Error(`No space left on device: it takes ${Math.ceil(size / 1024)} KiB`);
+  const draft = join(dirname(path), `.quorate-${randomBytes(6).toString('hex')}.part`);
+  const file = await open(draft, 'wx', 0o600);
+  const checker = new Checker();
+  let flushing = Promise.resolve();
+  async function* blobs(): AsyncGenerator<Uint8Array> {
+    let unflushed = 0;
+    for await (const blob of blobsOf(client, checker, onProgress)) {
+      yield blob;
+      unflushed += blob.length;
+      if (unflushed < FLUSH_SIZE) continue;
+      // The disk works while the network does, which leaves little for the flush at the end.
+      unflushed = 0;
+      flushing = flushing.then(() => file.datasync());
+      flushing.catch(() => {});
+    }
+    await flushing;
+  }
+  try {
+    await pipeline(blobs, file.createWriteStream({ highWaterMark: 4 * CHUNK_SIZE, flush: true }), { signal });
+    const snapshot = checker.finish(path);
+    const obstacle = await whyNotReplace(path);
+    if (obstacle) throw new Error(`it ${obstacle}`);
+    await rename(draft, path);
+    return snapshot;
+  } finally {
+    await rm(draft, { force: true });
+  }
+}

@@ -1,0 +1,26 @@
+/** A certificate and its key, as PEM. Secret. */
+export interface KeyPair {
+  cert: string;
+  key: string;
+}
+
+/** What is known of a certificate that is not a CA's. */
+export interface Leaf {
+  id: string;
+  commonName: string;
+  /** Its subject alternative names, sorted. */
+  names: string[];
+  notBefore: number;
+  notAfter: number;
+  /** The known CAs that it chains to. */
+  anchors: string[];
+  serverAuth: boolean;
+  clientAuth: boolean;
+  /** Whether the key that goes with it is readable, and its own. */
+  keyMatches: boolean;
+}
+
+/** Whether a certificate with these names is good for an address. A wildcard stands for one label. */
+export function covers(names: string[], address: string): boolean {
+  return names.includes(address) || (/[a-z]/.test(address) && names.includes(address.replace(/^[^.]+\./, '*.')));
+}

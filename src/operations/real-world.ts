@@ -1,0 +1,135 @@
+import { Lock } from '../apply/lock.js';
+import { perform } from '../apply/perform/index.js';
+import type { Note, World } from '../apply/world.js';
+import type { Endpoint } from '../etcd/dial.js';
+import { HostPool } from '../host/pool.js';
+import { Addons } from '../kubeadm/addons.js';
+import { KubernetesKeyring } from '../kubeadm/keys.js';
+import { settingsIn } from '../model/cluster.js';
+import type { Facts, MemberInstance } from '../model/facts.js';
+import type { KubeFacts } from '../model/kubernetes/facts.js';
+import { isDeclared, machineOf } from '../model/queries.js';
+import { orderOf } from '../observe/declared.js';
+import { KubeObserver } from '../observe/kubernetes/observer.js';
+import { Observer } from '../observe/observer.js';
+import { readSealKey } from '../observe/seal.js';
+import { SecretValues } from '../observe/secret-values.js';
+import { StoreObserver } from '../observe/store.js';
+import { Keyring } from '../pki/keyring.js';
+import { sourceOf } from '../sources/index.js';
+import type { Spec } from '../spec/types.js';
+import type { Step } from '../steps/step.js';
+import { uniqueBy } from '../util/data.js';
+import { sleep } from '../util/time.js';
+
+/** The file's hosts, and etcd on them, for the length of one command. */
+export class RealWorld implements World {
+  readonly keyring = new Keyring();
+  readonly kubernetesKeyring = new KubernetesKeyring();
+  readonly observer: Observer;
+  private readonly addons: Addons | undefined;
+  private readonly held: Lock;
+  private readonly secretValues = new SecretValues();
+  private store: StoreObserver | undefined;
+  private kubernetes: ((facts: Facts) => Promise<KubeFacts | undefined>) | undefined;
+
+  private constructor(
+    private readonly spec: Spec,
+    readonly hosts: HostPool,
+  ) {
+    this.held = new Lock(this.hosts);
+    this.observer = new Observer(spec, this.hosts, this.keyring);
+    this.addons = spec.kubernetes && new Addons(spec.kubernetes);
+  }
+
+  static async use<T>(spec: Spec, work: (world: RealWorld) => Promise<T>, hosts = new HostPool()): Promise<T> {
+    const world = new RealWorld(spec, hosts);
+    try {
+      return await work(world);
+    } finally {
+      await world.held.release();
+      await world.hosts.close();
+    }
+  }
+
+  async observe({ thorough = false } = {}): Promise<Facts> {
+    const facts = await this.observer.observe({ thorough });
+    const [store, kubernetes] = await Promise.all([this.store?.observe(facts), this.kubernetes?.(facts)]);
+    return { ...facts, store, kubernetes };
+  }
+
+  async includeStore(facts: Facts): Promise<Facts> {
+    await this.secretValues.fill(this.spec);
+    this.store = new StoreObserver(
+      this.spec,
+      this.secretValues,
+      (node, seen) => this.endpoint(node, seen),
+      (seen) => readSealKey(seen, this.keyring, this.hosts),
+    );
+    return { ...facts, store: await this.store.observe(facts) };
+  }
+
+  async includeKubernetes(facts: Facts, { addons = false } = {}): Promise<Facts> {
+    const digests = (addons && (await this.addons?.digests())) || {};
+    const observer = this.newKubeObserver();
+    this.kubernetes = (seen) => observer.observe(seen, digests);
+    return { ...facts, kubernetes: await this.kubernetes(facts) };
+  }
+
+  /** Everything that `status` and `doctor` speak of. */
+  async observeAll(): Promise<Facts> {
+    const facts = await this.observe({ thorough: true });
+    return this.spec.kubernetes ? this.includeKubernetes(facts) : facts;
+  }
+
+  newKubeObserver(): KubeObserver {
+    const { spec, hosts, keyring, kubernetesKeyring } = this;
+    return new KubeObserver({
+      spec,
+      hosts,
+      keyring,
+      kubernetesKeyring,
+      endpoint: (node, seen) => this.endpoint(node, seen),
+    });
+  }
+
+  async fetch(nodes: MemberInstance[], facts: Facts, note: Note): Promise<void> {
+    const fetches = nodes.filter(isDeclared).map((node) => {
+      const { member, offer } = node.declared;
+      return sourceOf(member.source).fetch(orderOf(this.spec, member, machineOf(facts, node).layout), offer, note);
+    });
+    const { addons, api } = facts.kubernetes ?? {};
+    await Promise.all([
+      ...fetches,
+      addons?.network !== api?.published.network && addons?.network && this.addons?.get('network'),
+    ]);
+  }
+
+  lock({ machines, kubernetes }: Facts): Promise<void> {
+    const sites = [...machines, ...(kubernetes?.nodes ?? []).map(({ site }) => site)];
+    return this.held.acquire(uniqueBy(sites, ({ id }) => id));
+  }
+
+  perform(step: Step, facts: Facts, note: Note): Promise<void> {
+    return perform(step, {
+      spec: this.spec,
+      facts,
+      keyring: this.keyring,
+      secretValues: this.secretValues,
+      kubernetesKeyring: this.kubernetesKeyring,
+      addons: this.addons,
+      note,
+      host: (machine) => this.held.guarded(machine),
+      endpoint: (node) => this.endpoint(node, facts),
+      checkLock: () => this.held.check(),
+    });
+  }
+
+  sleep(ms: number): Promise<void> {
+    return sleep(ms);
+  }
+
+  endpoint(node: MemberInstance, facts: Facts): Promise<Endpoint> {
+    return this.observer.endpoint(node, machineOf(facts, node), settingsIn(node));
+  }
+}

@@ -1,0 +1,53 @@
+import type { Facts } from '../model/facts.js';
+import type { Allowance } from '../model/planned.js';
+import type { Spec } from '../spec/types.js';
+import type { Step } from '../steps/step.js';
+
+/** What is done between two looks at the world. */
+export interface Change {
+  /** One stage after the other. Within a stage, hosts work side by side and each takes its steps in order. */
+  stages: Step[][];
+  /** What to do if a member that this change starts does not come up. */
+  undo?: Step[][];
+  /** Why it cannot be made yet. Later planners then get their turn. */
+  blockedBy?: string;
+}
+
+/** Yields the changes that could come next, best first. Only one is made before the planners are asked again. */
+export type Planner = (spec: Spec, facts: Facts) => Iterable<Change>;
+
+/** What a command wants. */
+export interface Goal {
+  /** Throws where the facts rule the goal out. */
+  check(spec: Spec, facts: Facts): void;
+  planners: Planner[];
+  warnings?(spec: Spec, facts: Facts): string[];
+  /** Set for the commands whose very purpose is to take the cluster down. */
+  outageIntended?: boolean;
+  /** The members that it concerns, if not all. */
+  members?: string[];
+  /** Set where proxies and clients do not come into it. */
+  membersOnly?: boolean;
+  /** Set where keys and auth do, which takes the file's secrets and a read of every key. */
+  readsStore?: boolean;
+  /** Set where Kubernetes does, which takes a look at every node. */
+  readsKubernetes?: boolean;
+}
+
+/** A goal that depends on how things stood when the command was given. */
+export type Intent = (spec: Spec, initial: Facts, allow?: readonly Allowance[]) => Goal;
+
+/** One planner out of several whose changes are single stages that do not depend on each other. */
+export function together(...planners: Planner[]): Planner {
+  return function* (spec: Spec, facts: Facts): Iterable<Change> {
+    const changes = planners.flatMap((planner) => [...planner(spec, facts)]);
+    const steps = changes.flatMap((change) => (change.blockedBy ? [] : change.stages.flat()));
+    if (steps.length > 0) yield { stages: [steps] };
+    yield* changes.filter((change) => change.blockedBy);
+  };
+}
+
+/** A change of one stage, or none if there is nothing to do. */
+export function changeOf(steps: Step[], blockedBy?: string): Change[] {
+  return steps.length > 0 ? [{ stages: [steps], blockedBy }] : [];
+}

@@ -1,0 +1,89 @@
+import { backupJobName } from '../../model/backups.js';
+import type { MemberInstance } from '../../model/facts.js';
+import { pairOf, SIDES } from '../../model/settings.js';
+import { DAY, dateOf, SECOND } from '../../util/time.js';
+import { formatSpan } from '../../util/units.js';
+import { certificatesOf } from '../certificates.js';
+import { error, judgeEach, known, nodeNamed, onDuty, unknown, unseen, warning } from './remarks.js';
+import type { Evidence, Remark } from './types.js';
+
+const TIME_LEFT = { warning: 30 * DAY, error: 7 * DAY };
+
+export function* certificates(evidence: Evidence): Iterable<Remark> {
+  const { facts } = evidence;
+  yield* judgeEach(evidence, (name) => known(nodeNamed(evidence, name)), unreadCertificates);
+  for (const { member } of facts.absentClientsAndProxies) yield unknown(member, 'host not reached');
+
+  function* judge(member: string | null, what: string, end: number, advice: string, vital = true): Iterable<Remark> {
+    const left = end - facts.now;
+    if (left >= TIME_LEFT.warning) return;
+    const fate = left < 0 ? `expired on ${dateOf(end)}` : `expires on ${dateOf(end)}, in ${formatSpan(left)}`;
+    const grade = vital && left < TIME_LEFT.error ? error : warning;
+    yield grade(member, `${what} ${fate}`, advice);
+  }
+
+  const all = certificatesOf(facts);
+  const { stored, supplied } = facts.pki;
+  const ours = (id: string | null): boolean => [stored?.signer, stored?.retiring, supplied].some((own) => own === id);
+  for (const { member, use, id, issuer, notAfter } of all) {
+    const end = Date.parse(notAfter);
+    if (use === 'ca') {
+      const advice = ours(id) && id !== supplied ? 'Run `quorate certs rotate --ca`.' : `Replace it, ${THEN_APPLY}`;
+      const relied = all.some((leaf) => leaf.issuer === id);
+      yield* judge(null, `the CA ${id}`, end, advice, relied);
+    } else if (!(ours(issuer) && end === facts.pki.expiry[issuer ?? ''])) {
+      // One that ends with its CA cannot be renewed, and the CA's own finding says what to do.
+      yield* judge(member, `its ${use} certificate`, end, ours(issuer) ? RENEW : `Replace its files, ${THEN_APPLY}`);
+    }
+  }
+  for (const { name, leaves } of facts.clientsAndProxies) {
+    yield* judge(name, 'its certificate', Math.min(...Object.values(leaves).map(({ notAfter }) => notAfter)), RENEW);
+  }
+}
+
+const RENEW = 'Run `quorate apply`, which renews it.';
+const THEN_APPLY = 'then run `quorate apply`.';
+
+function* unreadCertificates({ name, settings, leaves }: MemberInstance): Iterable<Remark> {
+  if (!settings) yield unknown(name, 'no record of the settings');
+  for (const side of SIDES) {
+    if (!settings?.[side].secure) continue;
+    const pair = pairOf(settings[side]);
+    if (!pair) yield unknown(name, 'etcd makes its own under `tls: auto`', 'Use `tls: managed`, which renews them.');
+    else if (!leaves[pair.cert]) {
+      yield error(name, `${pair.cert} is missing, damaged or without its key`, 'See what `quorate plan` says of it.');
+    }
+  }
+}
+
+export function* backups(evidence: Evidence): Iterable<Remark> {
+  const { facts } = evidence;
+  const wanted = new Map(
+    [...facts.nodes.map(({ declared }) => declared?.member), ...facts.absent.map(({ declared }) => declared)].flatMap(
+      (member) => (member?.backup ? [[member.name, member.backup] as const] : []),
+    ),
+  );
+  if (wanted.size === 0) {
+    yield warning(null, 'the file asks for no backups', `Add \`backup: { every: 6h }\` under etcd, ${THEN_APPLY}`);
+  }
+  for (const member of onDuty(evidence)) {
+    const { name, backups: state } = member;
+    const backup = wanted.get(name);
+    if (!backup) continue;
+    const found = facts.nodes.find((node) => node.name === name)?.declared?.backups;
+    const readLog = `read the log of the job ${backupJobName(evidence.status.name, name)} on its host`;
+    const every = formatSpan(backup.everySeconds * SECOND);
+    const advice = `See that \`quorate plan\` is empty and ${backup.dir} has room, and ${readLog}.`;
+    if (!found) yield unseen(member);
+    else if (found.latest === undefined) {
+      yield warning(name, `it has no backup yet, and one is due every ${every}`, advice);
+    } else if (state === 'overdue') {
+      const age = formatSpan(facts.now - found.latest);
+      yield error(name, `its last good backup is ${age} old, and one is due every ${every}`, advice);
+    }
+    if (found?.unshipped) {
+      const message = 'the `after` command has failed on its last backup, or is still at work';
+      yield warning(name, message, `If this lasts, ${readLog}.`);
+    }
+  }
+}
