@@ -1,11 +1,6 @@
-import type { HostPool } from '../host/pool.js';
 import type { Progress } from '../model/events.js';
 import type { BlockedStep, Plan } from '../model/planned.js';
-import { carryOut } from '../operations/command.js';
 import type { ApplyOptions, ApplyResult } from '../operations/options.js';
-import { RealWorld } from '../operations/real-world.js';
-import type { Intent } from '../plan/goal.js';
-import type { Spec } from '../spec/types.js';
 import { counted, union } from '../util/data.js';
 import { failure } from '../util/errors.js';
 import { askToGoOn } from './consent.js';
@@ -19,9 +14,7 @@ import { ProgressView } from './progress.js';
 /** Shows a command's plan, asks, and shows its progress. */
 export async function execute(
   globals: Globals,
-  spec: Spec,
-  intend: (world: RealWorld) => Intent | Promise<Intent>,
-  { hosts, ...options }: ApplyOptions & { hosts?: HostPool } = {},
+  operation: (supervision: Pick<ApplyOptions, 'confirm' | 'signal' | 'onEvent'>) => Promise<ApplyResult>,
 ): Promise<void> {
   const view = new ProgressView();
   const interrupted = new AbortController();
@@ -31,9 +24,8 @@ export async function execute(
     if (event.type === 'step-started') interruption(interrupted, (message) => view.line(message));
     view.show(event);
   };
-  const settings = { ...options, onEvent, signal: interrupted.signal, confirm: globals.yes ? undefined : askToGoOn };
-  const work = async (world: RealWorld): Promise<ApplyResult> => carryOut(world, spec, await intend(world), settings);
-  const result = await RealWorld.use(spec, work, hosts).finally(() => view.close());
+  const confirm = globals.yes ? undefined : askToGoOn;
+  const result = await operation({ onEvent, signal: interrupted.signal, confirm }).finally(() => view.close());
   if (!globals.json && result.changed && result.blocked.length === 0)
     print(painterFor(process.stdout)('green', 'Done.'));
   conclude(globals, result);

@@ -1,4 +1,3 @@
-import type { UnreachableMember } from '../model/facts.js';
 import { SpecError } from '../spec/diagnostics.js';
 import type { Diagnostic } from '../spec/types.js';
 import { type ErrorKind, failure, messageOf, QuorateError } from '../util/errors.js';
@@ -15,14 +14,6 @@ export function reportFailure(thrown: unknown, json: boolean, result: object = {
   if (diagnostics) sayDiagnostics(diagnostics);
   else sayError(error);
   return EXIT_CODES[kind];
-}
-
-export function absenceError({
-  code,
-  message,
-  hint,
-}: Pick<UnreachableMember, 'code' | 'message' | 'hint'>): QuorateError {
-  return failure(code, message, hint);
 }
 
 function sayError({ message, hint }: QuorateError): void {

@@ -1,4 +1,4 @@
-import { loadSpec } from '../spec/load.js';
+import { readClusterFile } from '../operations/cluster-file.js';
 import type { Spec } from '../spec/types.js';
 import { sayDiagnostics } from './failure.js';
 
@@ -10,10 +10,7 @@ export type Globals = {
 };
 
 export async function readSpec({ file }: Globals): Promise<Spec> {
-  const spec = await loadSpec(file).catch(async (error) => {
-    const { asLegacyFile } = await import('../import/legacy-file.js');
-    throw (await asLegacyFile(file)) ?? error;
-  });
+  const spec = await readClusterFile(file);
   sayDiagnostics(spec.warnings);
   return spec;
 }

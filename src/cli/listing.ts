@@ -1,5 +1,6 @@
 import type { UnreachableMember } from '../model/facts.js';
-import { absenceError, reportFailure } from './failure.js';
+import { absenceError } from '../operations/absence.js';
+import { reportFailure } from './failure.js';
 import type { Globals } from './globals.js';
 import { painterFor, print, printJson } from './output.js';
 import { type Cell, table } from './table.js';

@@ -173,7 +173,7 @@ function addAccess(program: Program): void {
     .action(async (options) => (await load()).rotate(program.opts(), options));
   command(certs, 'export', 'write the CAs that a restore onto empty hosts needs', 'quorate certs export prod-ca.json')
     .argument('<file>', 'a new file, which will hold their keys; - is standard output')
-    .action(async (file) => (await load()).exportAuthorities(program.opts(), file));
+    .action(async (file) => (await load()).exportCommand(program.opts(), file));
 }
 
 function addBackups(program: Program): void {

@@ -25,3 +25,6 @@ export interface ApplyResult {
   blocked: BlockedStep[];
   warnings: string[];
 }
+
+/** Takes warnings as they arise, so that those before a failure are not lost. */
+export type Warn = (warnings: string[]) => void;

@@ -1,13 +1,11 @@
-import { HostPool } from '../../host/pool.js';
-import { translate } from '../../import/translate/translate.js';
-import { discover } from '../../operations/adopt/discover.js';
-import { findingsOf } from '../../operations/adopt/findings.js';
+import { describeRunningCluster } from '../../operations/adopt/adopt.js';
+import { parseLogin } from '../../operations/login.js';
 import { isUserName, NAME_PATTERN, NAME_RULE, VARIABLE_PATTERN } from '../../spec/names.js';
 import { resolveSsh } from '../../spec/settings.js';
 import type { HostSpec, KeyPairPaths } from '../../spec/types.js';
 import { invalid } from '../../util/errors.js';
 import type { Globals } from '../globals.js';
-import { parseLogin } from '../login.js';
+import { warn } from '../output.js';
 import { showTranslation } from '../translation-view.js';
 
 interface Options {
@@ -28,14 +26,7 @@ export async function adopt({ json }: Globals, [first = '', ...rest]: string[], 
   if (name !== undefined && !NAME_PATTERN.test(name))
     throw invalid('usage', `a cluster cannot be named ${JSON.stringify(name)}`, NAME_RULE);
   const hosts: [HostSpec, ...HostSpec[]] = [hostOf(first, options), ...rest.map((login) => hostOf(login, options))];
-  const search = { hosts, clientPort, admin: adminOf(options) };
-  const pool = new HostPool();
-  try {
-    const findings = await findingsOf(await discover(pool, search));
-    showTranslation(translate({ ...findings, name }, { from: hosts.map((host) => host.name) }), json);
-  } finally {
-    await pool.close();
-  }
+  showTranslation(await describeRunningCluster({ name, hosts, clientPort, admin: adminOf(options) }, warn), json);
 }
 
 function hostOf(login: string, options: Options): HostSpec {

@@ -1,26 +1,17 @@
-import { HostPool } from '../../host/pool.js';
-import type { Usage } from '../../host/transport.js';
+import { apply as applyFile, plan as planFile } from '../../operations/converge.js';
 import type { ApplyOptions, PlanOptions } from '../../operations/options.js';
-import type { Spec } from '../../spec/types.js';
+import { conclude, execute, showPlan } from '../execute.js';
+import { EXIT_CODES } from '../failure.js';
 import { type Globals, readSpec } from '../globals.js';
 
-// A login takes longer than loading the planners, so these two commands start the first before the second.
-
-export async function plan(globals: Globals, options: PlanOptions & { check?: boolean }): Promise<void> {
-  const spec = await readSpec(globals);
-  const hosts = connectEarly(spec);
-  await (await import('./change.js')).plan(globals, spec, hosts, options);
+export async function plan(globals: Globals, { allow, check }: PlanOptions & { check?: boolean }): Promise<void> {
+  const made = await planFile(await readSpec(globals), { allow });
+  if (!globals.json) showPlan(made, false);
+  conclude(globals, made);
+  if (check && made.steps.length > 0) process.exitCode ??= EXIT_CODES.changes;
 }
 
 export async function apply(globals: Globals, options: Pick<ApplyOptions, 'allow' | 'expect'>): Promise<void> {
   const spec = await readSpec(globals);
-  const hosts = connectEarly(spec, { bulk: true });
-  await (await import('./change.js')).apply(globals, spec, hosts, options);
-}
-
-function connectEarly({ etcd }: Spec, ofMembers: Usage = {}): HostPool {
-  const hosts = new HostPool();
-  for (const { host } of etcd.members) hosts.get(host, ofMembers);
-  hosts.open([...etcd.members, ...etcd.clientsAndProxies].map(({ host }) => host));
-  return hosts;
+  await execute(globals, (supervision) => applyFile(spec, { ...options, ...supervision }));
 }

@@ -1,6 +1,4 @@
-import { RealWorld } from '../../operations/real-world.js';
-import { diagnose } from '../../report/doctor/diagnose.js';
-import { measure } from '../../report/doctor/measure.js';
+import { diagnoseCluster } from '../../operations/doctor.js';
 import type { Diagnosis, Finding } from '../../report/doctor/types.js';
 import { counted, groupBy } from '../../util/data.js';
 import { EXIT_CODES } from '../failure.js';
@@ -8,11 +6,7 @@ import { type Globals, readSpec } from '../globals.js';
 import { fitted, type Paint, painterFor, print, printable, printJson } from '../output.js';
 
 export async function doctor(globals: Globals): Promise<void> {
-  const spec = await readSpec(globals);
-  const diagnosis = await RealWorld.use(spec, async (world) => {
-    const facts = await world.observeAll();
-    return diagnose(spec, facts, await measure(world, facts));
-  });
+  const diagnosis = await diagnoseCluster(await readSpec(globals));
   if (globals.json) printJson(diagnosis);
   else print(fitted(formatDiagnosis(diagnosis, painterFor(process.stdout)), process.stdout));
   if (!diagnosis.healthy) process.exitCode = EXIT_CODES.failed;

@@ -1,16 +1,16 @@
 import type { Facts, MemberInstance } from '../model/facts.js';
 import { absentMembers, votingNodes } from '../model/queries.js';
-import type { RealWorld } from '../operations/real-world.js';
 import { checkCreated } from '../plan/checks/ownership.js';
 import { checkAuthority, clientSigner } from '../plan/tls/authority.js';
 import type { Spec } from '../spec/types.js';
 import { failure, refusal } from '../util/errors.js';
 import { DAY, dateOf } from '../util/time.js';
-import { absenceError } from './failure.js';
-import { warn } from './output.js';
+import { absenceError } from './absence.js';
+import type { Warn } from './options.js';
+import type { RealWorld } from './real-world.js';
 
 /** The facts, and a member whose settings say how the cluster is called. */
-export async function findCluster(spec: Spec, world: RealWorld): Promise<[Facts, MemberInstance]> {
+export async function findCluster(spec: Spec, world: RealWorld, warn: Warn): Promise<[Facts, MemberInstance]> {
   const facts = await world.observe();
   checkCreated(spec, facts);
   const members = votingNodes(facts).filter(({ settings }) => settings);
@@ -22,7 +22,7 @@ export async function findCluster(spec: Spec, world: RealWorld): Promise<[Facts,
 }
 
 /** The CA that signs a client certificate of so many days. Warns if the certificate will end sooner. */
-export function signerFor(spec: Spec, facts: Facts, days: number): string {
+export function signerFor(spec: Spec, facts: Facts, days: number, warn: Warn): string {
   const signer = clientSigner(facts);
   if (!signer) {
     checkAuthority(spec, facts);

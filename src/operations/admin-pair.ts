@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { readdir, readFile, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { readdir, rm } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import type { KeyPair } from '../model/certificate.js';
 import type { Keyring } from '../pki/keyring.js';
 import type { KeyPairPaths } from '../spec/types.js';
-import { saveFile, writeError } from './files.js';
+import { readRegularFile, saveFiles, writeError } from './files.js';
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----\r?\n?/;
 
@@ -21,7 +21,9 @@ export function saveIssuedPair(folder: string, pair: KeyPair): Promise<KeyPairPa
 }
 
 async function savePair(folder: string, name: string, { cert, key }: KeyPair): Promise<KeyPairPaths> {
-  return { cert: await saveFile(folder, `${name}.crt`, cert), key: await saveFile(folder, `${name}.key`, key) };
+  const paths = { cert: resolve(folder, `${name}.crt`), key: resolve(folder, `${name}.key`) };
+  await saveFiles(folder, { [`${name}.crt`]: cert, [`${name}.key`]: key });
+  return paths;
 }
 
 /**
@@ -31,7 +33,7 @@ async function savePair(folder: string, name: string, { cert, key }: KeyPair): P
 export async function sweepPairs(own: string, keyring: Keyring, signers: string[]): Promise<void> {
   for (const folder of await entriesOf(dirname(own))) {
     for (const path of (await entriesOf(folder)).filter((entry) => /\/admin(-\w+)?\.crt$/.test(entry))) {
-      const leaf = keyring.describe({ cert: await readFile(path, 'utf8').catch(() => '') });
+      const leaf = keyring.describe({ cert: await readRegularFile(path) });
       const ours = folder === own || leaf?.anchors.some((id) => signers.includes(id));
       const replaced = ours && path === join(folder, `${COPY}.crt`);
       if (!replaced && !(leaf && leaf.notAfter < Date.now())) continue;
