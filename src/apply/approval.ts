@@ -1,7 +1,6 @@
 import type { Facts } from '../model/facts.js';
-import type { Plan, PlannedStep } from '../model/planned.js';
-import { describe } from '../steps/describe.js';
-import { predict } from '../steps/predict.js';
+import { type Plan, type PlannedStep, TRAITS } from '../model/planned.js';
+import { describe, predict } from '../steps/index.js';
 import type { Step } from '../steps/step.js';
 
 /** A step with the facts that are predicted for just before it, and its words. */
@@ -22,7 +21,7 @@ export function tasksOf(stages: Step[][], before: Facts): Task[][] {
   );
 }
 
-/** What the operator agreed to and has not been done yet. A run may add small steps to a plan, but no weighty one. */
+/** What the operator agreed to and has not been done yet. A run may add a step only if its kind allows that. */
 export class Approval {
   private readonly remaining: PlannedStep[];
 
@@ -31,7 +30,7 @@ export class Approval {
   }
 
   unapproved(tasks: Task[]): PlannedStep | undefined {
-    return tasks.find((task) => isWeighty(task) && this.indexOf(task) < 0)?.shown;
+    return tasks.find((task) => task.shown[TRAITS]?.mustBePlanned && this.indexOf(task) < 0)?.shown;
   }
 
   spend(tasks: Task[]): void {
@@ -45,28 +44,11 @@ export class Approval {
     return this.remaining.some(({ disruptive }) => disruptive);
   }
 
-  /** A member that keeps crashing is now running and now not, so a start and a restart stand for each other. */
-  private indexOf({ step, shown }: Task): number {
-    const relaunch = (step.action === 'start' || step.action === 'restart') && !step.bootstrap;
-    return this.remaining.findIndex(({ action, member, summary, fingerprint, requires }) =>
-      relaunch
-        ? member === shown.member &&
-          (action === 'start' || action === 'restart') &&
-          (!shown.requires || requires === shown.requires)
-        : summary === shown.summary && fingerprint === shown.fingerprint,
+  /** A step that has come to need an `--allow` is not the step that was approved without one. */
+  private indexOf({ shown }: Task): number {
+    return this.remaining.findIndex(
+      (planned) =>
+        planned[TRAITS]?.subject === shown[TRAITS]?.subject && (!shown.requires || planned.requires === shown.requires),
     );
   }
-}
-
-function isWeighty({ step, shown }: Task): boolean {
-  // A proxy restarts whenever the members' URLs change, and how often that is depends on their order.
-  if (step.action === 'equip') return false;
-  // Keys are held to the plan one by one, as they are written.
-  if (['set-roles', 'set-users', 'switch-auth'].includes(step.action)) return true;
-  if (step.action === 'start') return step.bootstrap?.state === 'new';
-  return (
-    shown.disruptive ||
-    shown.requires !== undefined ||
-    ['delete-data', 'downgrade', 'swap-data', 'force-cluster'].includes(step.action)
-  );
 }

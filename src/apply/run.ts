@@ -1,22 +1,13 @@
 import type { Progress } from '../model/events.js';
 import type { Facts } from '../model/facts.js';
-import type { BlockedStep, Plan, PlannedStep } from '../model/planned.js';
+import { type BlockedStep, isRoutine, type Plan, type PlannedStep } from '../model/planned.js';
 import { nodeById } from '../model/queries.js';
 import { supersededImage } from '../model/unused-files.js';
 import type { Change, Goal } from '../plan/goal.js';
-import {
-  hazardOf,
-  headlineOf,
-  isRoutine,
-  makePlan,
-  nextChange,
-  type SafetyOptions,
-  unreachableSteps,
-} from '../plan/plan.js';
+import { hazardOf, headlineOf, makePlan, nextChange, type SafetyOptions, unreachableSteps } from '../plan/plan.js';
 import type { Spec } from '../spec/types.js';
-import { predict } from '../steps/predict.js';
+import { choreOf, kindOf, predict } from '../steps/index.js';
 import type { Step } from '../steps/step.js';
-import { choreOf } from '../steps/weight.js';
 import { groupBy } from '../util/data.js';
 import { failure, messageOf, QuorateError, refusal } from '../util/errors.js';
 import { SECOND } from '../util/time.js';
@@ -157,8 +148,9 @@ class Run {
   private async make(change: Change, stages: Task[][]): Promise<void> {
     const failed = await this.perform(stages);
     if (!failed) return;
-    const launching = ['start', 'restart', 'move-data', 'wait'].includes(failed.step.action);
-    throw launching ? await this.undo(change.undo ?? [], failed.error) : failed.error;
+    throw kindOf(failed.step).handling.undoneOnFailure
+      ? await this.undo(change.undo ?? [], failed.error)
+      : failed.error;
   }
 
   /** The run goes on from a member only once a look has shown that it serves its peers and its clients. */
@@ -184,7 +176,7 @@ class Run {
       const stages = stillNeeded(undo, this.facts);
       if (stages.flat().length === 0) return cause;
       const hazard = hazardOf(riskyAmong(stages, this.facts), this.facts, this.approved);
-      if (hazard) throw new Error(hazard);
+      if (hazard) throw new Error(hazard.reason);
       this.emit({ type: 'rolling-back', reason: cause.message });
       const failed = await this.perform(tasksOf(stages, this.facts));
       if (failed) throw failed.error;
@@ -227,8 +219,8 @@ class Run {
 }
 
 /** Only the host can tell whether an image has gone, since something else may be using it. */
-function isForeseeable({ step, facts }: Task): boolean {
-  return isRoutine(step) && !(step.action === 'commit' && supersededImage(nodeById(facts, step.node)));
+function isForeseeable({ step, facts, shown }: Task): boolean {
+  return isRoutine(shown) && !(step.action === 'commit' && supersededImage(nodeById(facts, step.node)));
 }
 
 function laneOf({ step, facts }: Task): string {

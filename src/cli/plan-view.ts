@@ -1,21 +1,8 @@
-import type { BlockedStep, Plan, PlannedStep } from '../model/planned.js';
+import { type BlockedStep, type Plan, type PlannedStep, type StepSymbol, TRAITS } from '../model/planned.js';
 import { counted, groupBy } from '../util/data.js';
 import { type Paint, printable, type Style } from './output.js';
 
-const ADDS = ['prepare', 'install', 'add-member', 'snapshot', 'join-node'];
-const REMOVES = [
-  'delete-keys',
-  'stop',
-  'uninstall',
-  'delete-data',
-  'remove-member',
-  'release-host',
-  'unequip',
-  'remove-sources',
-  'set-aside',
-  'delete-node',
-  'reset-node',
-];
+const COLOURS: Record<StepSymbol, Style> = { '+': 'green', '~': 'yellow', '-': 'red', ' ': 'dim' };
 
 /** Grouped by host. The numbers give the order, which the grouping hides. */
 export function formatPlan({ steps, blocked, digest }: Plan, paint: Paint): string {
@@ -49,16 +36,12 @@ function tallyOf(steps: PlannedStep[], blocked: BlockedStep[]): string {
     .join(', ');
 }
 
-function formatStep({ action, summary, disruptive, irreversible }: PlannedStep, paint: Paint): string {
-  const adds = ADDS.includes(action) || /^(start|issue|store|set up|create) /.test(summary);
-  const [style, symbol]: [Style, string] = adds
-    ? ['green', '+']
-    : REMOVES.includes(action)
-      ? ['red', '-']
-      : ['yellow', '~'];
+function formatStep(step: PlannedStep, paint: Paint): string {
+  const { summary, disruptive, irreversible } = step;
+  const symbol = step[TRAITS]?.symbol ?? ' ';
   const marks = [disruptive && paint('yellow', '[disruptive]'), irreversible && paint('red', '[irreversible]')];
-  if (action.startsWith('wait')) return paint('dim', `  ${printable(summary)}`);
-  return [paint(style, symbol), printable(summary), ...marks.filter(Boolean)].join(' ');
+  if (symbol === ' ') return paint('dim', `  ${printable(summary)}`);
+  return [paint(COLOURS[symbol], symbol), printable(summary), ...marks.filter(Boolean)].join(' ');
 }
 
 function formatDiff(diff: string | undefined, paint: Paint): string[] {

@@ -1,11 +1,9 @@
 import type { Progress } from '../model/events.js';
-import type { PlannedStep } from '../model/planned.js';
-import { isRoutine } from '../plan/plan.js';
+import { isRoutine, type PlannedStep, TRAITS } from '../model/planned.js';
 import { fitted, painterFor, printable, say } from './output.js';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_TIME = 80;
-const INSTANT = ['prepare', 'certificate', 'store-ca', 'mend'];
 
 /** Finished steps as plain lines. On a terminal, those under way are redrawn below them. */
 export class ProgressView {
@@ -23,8 +21,7 @@ export class ProgressView {
         this.active.set(event.step, performance.now());
         if (this.live) this.timer ??= setInterval(() => this.redraw(), FRAME_TIME).unref();
         // In a log, the step that a run hangs or dies in has to be there.
-        else if (!isRoutine(event.step) && !INSTANT.includes(event.step.action))
-          say(`begin  ${this.label(event.step)}`);
+        else if (!event.step[TRAITS]?.instant) say(`begin  ${this.label(event.step)}`);
         return;
       case 'step-done':
       case 'step-failed':

@@ -20,8 +20,29 @@ export interface PlannedStep {
   requires?: Allowance;
   /** A unified diff of the service's definition, or the first lines that change among keys, roles or users. */
   diff?: string;
-  /** Stands for all that such a step changes, and for the revisions that it expects. It holds nothing of a secret. */
+  /** Stands for the step's data, and for the revisions that it expects. It holds nothing of a secret. */
   fingerprint?: string;
+  /** Unset for the one step that is not taken: looking at a host that cannot be reached. */
+  [TRAITS]?: Traits;
+}
+
+/** What Quorate itself needs to know of a planned step. A symbol keeps it out of the JSON. */
+export const TRAITS: unique symbol = Symbol('traits');
+
+export type StepSymbol = '+' | '~' | '-' | ' ';
+
+interface Traits {
+  symbol: StepSymbol;
+  /** What a step in the run has to share with one in the plan to count as approved. */
+  subject: string;
+  mustBePlanned: boolean;
+  routine: boolean;
+  instant: boolean;
+}
+
+/** Records are kept up to date along with everything else, and are rarely worth a line. */
+export function isRoutine(step: PlannedStep): boolean {
+  return step[TRAITS]?.routine === true;
 }
 
 export interface BlockedStep extends PlannedStep {

@@ -1,19 +1,15 @@
 import type { Facts } from '../model/facts.js';
-import type { BlockedStep, Plan, PlannedStep } from '../model/planned.js';
+import { type BlockedStep, isRoutine, type Plan, type PlannedStep } from '../model/planned.js';
 import { absentMembers, votersOf, votingNodes, whyNotAllPresent } from '../model/queries.js';
 import type { Spec } from '../spec/types.js';
-import { describe } from '../steps/describe.js';
-import { isKubeStep } from '../steps/kubernetes/step.js';
-import { CLUSTER } from '../steps/place.js';
-import { predict } from '../steps/predict.js';
+import { describe, kindOf, predict } from '../steps/index.js';
 import type { Step } from '../steps/step.js';
 import { refusal } from '../util/errors.js';
 import { shortHash } from '../util/hash.js';
-import { judgeApi } from './availability.js';
 import { whyNotThisData } from './checks/copies.js';
 import type { Change, Goal } from './goal.js';
 import { notesOn } from './notes.js';
-import { judge, quorumOf, type Rule } from './quorum.js';
+import { judge, quorumOf, type Rule, type Verdict } from './quorum.js';
 
 export interface SafetyOptions {
   allowOutage: boolean;
@@ -35,7 +31,7 @@ export function nextChange(spec: Spec, facts: Facts, goal: Goal, safety: SafetyO
       const blockedBy =
         change.blockedBy ??
         whyNotThisData(steps, facts) ??
-        hazardOf(steps, facts, allowed) ??
+        hazardOf(steps, facts, allowed)?.reason ??
         whyNotLocked(steps, facts);
       if (blockedBy === undefined) return change;
       blocked ??= { ...change, blockedBy };
@@ -44,16 +40,18 @@ export function nextChange(spec: Spec, facts: Facts, goal: Goal, safety: SafetyO
   return blocked;
 }
 
+type Hazard = Extract<Verdict, { reason: string }>;
+
 /** What the quorum rule has against these steps, taken in order. */
 export function hazardOf(
   steps: Step[],
   facts: Facts,
   { allowOutage, rule = judge }: SafetyOptions,
-): string | undefined {
+): Hazard | undefined {
   let predicted = facts;
   for (const step of steps) {
-    const verdict = isKubeStep(step) ? judgeApi(step, predicted) : rule(step, predicted);
-    if (verdict.kind === 'loss' || (verdict.kind === 'outage' && !allowOutage)) return verdict.reason;
+    const verdict = rule(step, predicted);
+    if (verdict.kind === 'loss' || (verdict.kind === 'outage' && !allowOutage)) return verdict;
     predicted = predict(predicted, step);
   }
   return undefined;
@@ -130,7 +128,7 @@ function revivesMember(facts: Facts, steps: PlannedStep[]): boolean {
 
 /** Two runs that reach different minorities would each hold all the locks that they can see. */
 function whyNotLocked(steps: Step[], facts: Facts): string | undefined {
-  const clusterWide = steps.some((step) => 'peerUrl' in step || (step.host === CLUSTER && step.action !== 'wait'));
+  const clusterWide = steps.some((step) => kindOf(step).handling.lock === 'majority');
   const locked = votingNodes(facts).length >= quorumOf(votersOf(facts).length);
   return clusterWide && !locked ? 'the lock takes a majority of the members, and fewer can be reached' : undefined;
 }
@@ -144,32 +142,26 @@ export function headlineOf({ stages }: Change, facts: Facts): string {
 
 function refusalOf(change: Change, facts: Facts, safety: SafetyOptions): Error {
   const steps = change.stages.flat();
-  const choosable =
-    hazardOf(steps, facts, safety) === change.blockedBy && !hazardOf(steps, facts, { allowOutage: true });
+  const hazard = hazardOf(steps, facts, safety);
+  const choosable = hazard?.reason === change.blockedBy && !hazardOf(steps, facts, { allowOutage: true });
   return refusal(
     'unsafe',
     `will not ${headlineOf(change, facts)}: ${change.blockedBy}`,
     choosable
-      ? steps.some(isKubeStep)
+      ? hazard?.of === 'kubernetes'
         ? 'Have another control plane serve first, or pass --allow outage to go on without the API.'
         : 'Bring the other members back first, or pass --allow outage to go on without a quorum.'
       : 'Mend that first, or make the edit in smaller steps. `quorate status` shows each member.',
   );
 }
 
-export function isRoutine({ action }: Pick<PlannedStep, 'action'>): boolean {
-  return action === 'commit' || action === 'store-roster';
-}
-
-/** Records are kept up to date along with everything else, and only worth a line when they are all there is to do. */
+/** Bookkeeping is shown only when it is all there is to do. */
 function withoutRoutine(steps: PlannedStep[]): PlannedStep[] {
   return steps.every(isRoutine) ? steps : steps.filter((step) => !isRoutine(step));
 }
 
 /** Sorted, since the order follows the leader, and an election does not make it another plan. */
 function digestOf(steps: PlannedStep[]): string {
-  const essence = steps.map(({ host, action, summary, diff, fingerprint }) =>
-    JSON.stringify([host, action, summary, fingerprint ?? diff]),
-  );
+  const essence = steps.map(({ action, fingerprint }) => `${action} ${fingerprint}`);
   return shortHash(essence.sort().join('\n'), 16);
 }

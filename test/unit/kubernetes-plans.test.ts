@@ -4,7 +4,7 @@ import { systemLayout } from '../../src/catalog/layout.js';
 import { CONVERGE } from '../../src/plan/converge.js';
 import { makePlan, nextChange } from '../../src/plan/plan.js';
 import { parseSpec } from '../../src/spec/load.js';
-import { predict } from '../../src/steps/predict.js';
+import { predict } from '../../src/steps/index.js';
 import { specOf } from '../simulation/files.js';
 import { Story } from '../simulation/history.js';
 import { SimulatedWorld } from '../simulation/world.js';

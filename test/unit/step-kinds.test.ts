@@ -1,15 +1,12 @@
 // step-kinds.txt records what every kind of step means. `npx vitest run step-kinds -u` rewrites it: read the diff.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Approval, tasksOf } from '../../src/apply/approval.js';
 import { formatPlan } from '../../src/cli/plan-view.js';
-import { judgeApi } from '../../src/plan/availability.js';
+import { isRoutine } from '../../src/model/planned.js';
 import { notesOn } from '../../src/plan/notes.js';
-import { isRoutine, nextChange } from '../../src/plan/plan.js';
-import { judge } from '../../src/plan/quorum.js';
-import { describe } from '../../src/steps/describe.js';
-import { isKubeStep } from '../../src/steps/kubernetes/step.js';
-import { predict } from '../../src/steps/predict.js';
-import { choreOf } from '../../src/steps/weight.js';
+import { makePlan, nextChange } from '../../src/plan/plan.js';
+import { judge, verdictsOn } from '../../src/plan/quorum.js';
+import { choreOf, describe, KINDS, predict } from '../../src/steps/index.js';
 import { shortHash } from '../../src/util/hash.js';
 import { samplesFor, situations } from './step-samples.js';
 
@@ -38,7 +35,7 @@ function needsMajorityLock(step, facts): boolean {
 
 function meaningOf(step, facts): string[] {
   const shown = describe(step, facts);
-  const { kind, reason } = isKubeStep(step) ? judgeApi(step, facts) : judge(step, facts);
+  const { kind, reason } = judge(step, facts);
   const [, line] = formatPlan({ steps: [shown], blocked: [] }, (_, text) => text).split('\n');
   const traits = [
     shown.requires && `--allow ${shown.requires}`,
@@ -73,4 +70,46 @@ test('every kind of step has the verdict, wording and prediction on record', asy
     '',
   ]);
   await expect(record.join('\n')).toMatchFileSnapshot('step-kinds.txt');
+});
+
+test('the record has every kind', async () => {
+  const { 'all serve': facts } = await situations();
+  expect(Object.keys(samplesFor(facts)).sort()).toEqual(Object.keys(KINDS).sort());
+});
+
+test('the impacts of one step are judged together', async () => {
+  const { 'all serve': facts } = await situations();
+  const members = (count: number) =>
+    facts.cluster.entries.slice(0, count).map((entry) => ({ type: 'restarts-member', entry }));
+  const servers = (count: number) =>
+    ['k1', 'k2'].slice(0, count).map((machine) => ({ type: 'restarts-api-server', machine }));
+  const verdicts = (impacts) => verdictsOn(impacts, facts).map(({ kind }) => kind);
+  expect(verdicts([...members(1), ...servers(1)])).toEqual(['safe', 'safe']);
+  expect(verdicts([...members(2), ...servers(1)])).toEqual(['outage', 'safe']);
+  expect(verdicts([...members(1), ...servers(2)])).toEqual(['safe', 'outage']);
+  expect(verdicts([...members(1), { type: 'removes-member', entry: facts.cluster.entries[2] }])).toEqual([
+    'loss',
+    'safe',
+  ]);
+});
+
+test('a digest and an approval rest on the data of a step, and not on its words', async () => {
+  const { 'all serve': facts } = await situations();
+  const [restart, , tuned] = samplesFor(facts).restart;
+  const [stop] = samplesFor(facts).stop;
+  const planOf = (step) =>
+    makePlan(
+      undefined,
+      facts,
+      { check() {}, planners: [(_, now) => (now === facts ? [{ stages: [[step]] }] : [])] },
+      {},
+    );
+  const reviewed = planOf(stop);
+  vi.spyOn(KINDS.stop, 'wording')
+    .mockReturnValueOnce({ symbol: '-', summary: 'halt' })
+    .mockReturnValueOnce({ symbol: '-', summary: 'halt' });
+  expect(planOf(stop)).toMatchObject({ digest: reviewed.digest, steps: [{ summary: 'halt' }] });
+  expect(new Approval(reviewed).unapproved(tasksOf([[stop]], facts).flat())).toBeUndefined();
+  expect(new Approval(reviewed).unapproved(tasksOf([[restart]], facts).flat())).toBeDefined();
+  expect(planOf(tuned).digest).not.toBe(planOf(restart).digest);
 });

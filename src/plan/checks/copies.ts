@@ -1,6 +1,7 @@
 import type { Facts, MemberInstance, Outdated } from '../../model/facts.js';
 import { liesIn } from '../../model/host.js';
 import { entryOf } from '../../model/queries.js';
+import { kindOf } from '../../steps/index.js';
 import type { Step } from '../../steps/step.js';
 import { invalid, refusal } from '../../util/errors.js';
 import { missingMountOf } from './disks.js';
@@ -99,19 +100,18 @@ export function checkNoMove(facts: Facts): void {
   );
 }
 
-const OPENS_DATA: Step['action'][] = ['start', 'restart', 'rehearse', 'force-cluster', 'move-data'];
-
 /** Whatever the command, a member never starts on an older copy of its data, nor on a bare mount point. */
 export function whyNotThisData(steps: Step[], facts: Facts): string | undefined {
-  const reasons = steps.map((step) => {
-    const node = OPENS_DATA.includes(step.action) && 'node' in step && facts.nodes.find(({ id }) => id === step.node);
-    if (!node) return undefined;
-    const { outdated, move, name } = node;
-    if (outdated && entryOf(facts, node)) return outdatedProblem(node, outdated).message;
-    const left = move?.holds === 'current data' && step.action !== 'move-data';
-    return left
-      ? `the data of ${name} is in ${move.dataDir} now, where \`quorate apply\` takes it up`
-      : missingMountOf(node)?.message;
-  });
+  const reasons = steps
+    .flatMap((step) => kindOf(step).impacts(step, facts))
+    .map((impact) => {
+      if (impact.type !== 'opens-data') return undefined;
+      const { node, moving } = impact;
+      const { outdated, move, name } = node;
+      if (outdated && entryOf(facts, node)) return outdatedProblem(node, outdated).message;
+      return move?.holds === 'current data' && !moving
+        ? `the data of ${name} is in ${move.dataDir} now, where \`quorate apply\` takes it up`
+        : missingMountOf(node)?.message;
+    });
   return reasons.find(Boolean);
 }

@@ -3,7 +3,7 @@ import type { Facts, MemberInstance } from '../../model/facts.js';
 import { absentMembers, declaredNodes, entriesOf, nodeOf, resembles } from '../../model/queries.js';
 import { hasUnmountedData } from '../../model/supervisors.js';
 import { isExternal, type Spec } from '../../spec/types.js';
-import type { ForeignNode } from '../../steps/takeover.js';
+import type { ForeignNode } from '../../steps/cluster/takeover.js';
 import { groupBy, listed, union } from '../../util/data.js';
 import { refusal } from '../../util/errors.js';
 

@@ -3,7 +3,7 @@ import type { Facts, MemberInstance } from '../../model/facts.js';
 import { type DeclaredNode, isDeclared, votingNodes } from '../../model/queries.js';
 import { copiedPair, issuedPair, NEW_CA, pairOf, type SideTls, trustOf } from '../../model/settings.js';
 import type { SideName } from '../../spec/types.js';
-import type { Origin } from '../../steps/step.js';
+import type { Origin } from '../../steps/cluster/certificates.js';
 import { union } from '../../util/data.js';
 import { buildOf, canEnforce, type Names, refusersOf } from './peer-names.js';
 

@@ -1,4 +1,4 @@
-import type { KubeStep } from '../../../steps/kubernetes/step.js';
+import type { KubeStep } from '../../../steps/step.js';
 import type { Performers } from '../context.js';
 import { configureProxy, publishSettings } from './cluster.js';
 import { configureControlPlane, reviveControlPlane, upgradeControlPlane } from './control.js';

@@ -1,9 +1,9 @@
-import { atLeast } from '../catalog/version.js';
-import type { MemberInstance } from '../model/facts.js';
-import type { Foreign, Predecessor, Supervisor } from '../model/predecessor.js';
-import { listenUrls, type Settings, SIDES } from '../model/settings.js';
-import { ASIDE, agentWarning, asideOf, nameOfSupervisor } from '../model/supervisors.js';
-import { listed } from '../util/data.js';
+import { atLeast } from '../../catalog/version.js';
+import type { MemberInstance } from '../../model/facts.js';
+import type { Foreign, Predecessor, Supervisor } from '../../model/predecessor.js';
+import { listenUrls, type Settings, SIDES } from '../../model/settings.js';
+import { ASIDE, agentWarning, asideOf, nameOfSupervisor } from '../../model/supervisors.js';
+import { listed } from '../../util/data.js';
 
 /** A takeover is an ordinary restart that first switches the old service off. These are its further rules. */
 

@@ -1,0 +1,78 @@
+import type { Facts } from '../model/facts.js';
+import { type PlannedStep, TRAITS } from '../model/planned.js';
+import { shortHash } from '../util/hash.js';
+import { AUTH_KINDS } from './cluster/auth.js';
+import { CERTIFICATE_KINDS } from './cluster/certificates.js';
+import { COMPONENT_KINDS } from './cluster/components.js';
+import { DATA_KINDS } from './cluster/data.js';
+import { GATE_KINDS } from './cluster/gate.js';
+import { KEY_KINDS } from './cluster/keys.js';
+import { MEMBERSHIP_KINDS } from './cluster/membership.js';
+import { REBUILD_KINDS } from './cluster/rebuild.js';
+import { RECORD_KINDS } from './cluster/records.js';
+import { SERVICE_KINDS } from './cluster/service.js';
+import { SOFTWARE_KINDS } from './cluster/software.js';
+import { UPKEEP_KINDS } from './cluster/upkeep.js';
+import type { Kinds, StepKind } from './kind.js';
+import { CONTROL_PLANE_KINDS } from './kubernetes/control.js';
+import { KUBE_NODE_KINDS } from './kubernetes/node.js';
+import { OBJECT_KINDS } from './kubernetes/objects.js';
+import type { Step } from './step.js';
+
+/** A kind that is missing here does not compile. */
+export const KINDS: Kinds<Step> = {
+  ...SERVICE_KINDS,
+  ...GATE_KINDS,
+  ...MEMBERSHIP_KINDS,
+  ...DATA_KINDS,
+  ...REBUILD_KINDS,
+  ...UPKEEP_KINDS,
+  ...RECORD_KINDS,
+  ...CERTIFICATE_KINDS,
+  ...SOFTWARE_KINDS,
+  ...COMPONENT_KINDS,
+  ...KEY_KINDS,
+  ...AUTH_KINDS,
+  ...KUBE_NODE_KINDS,
+  ...CONTROL_PLANE_KINDS,
+  ...OBJECT_KINDS,
+};
+
+export function kindOf(step: Step): StepKind<Step> {
+  return KINDS[step.action] as StepKind<Step>;
+}
+
+export function predict(facts: Facts, step: Step): Facts {
+  const after = kindOf(step).predict(step, facts);
+  const chore = choreOf(step);
+  return chore === undefined ? after : { ...after, chores: [...(after.chores ?? []), chore] };
+}
+
+/** Names a step that leaves no trace by which a later look could tell that it was done. */
+export function choreOf(step: Step): string | undefined {
+  return kindOf(step).handling.trace === 'none' ? `${step.action} ${'node' in step ? step.node : ''}` : undefined;
+}
+
+/** A step as the plan, its JSON and the run all show it. */
+export function describe(step: Step, facts: Facts): PlannedStep {
+  const kind = kindOf(step);
+  const { symbol, summary } = kind.wording(step, facts);
+  const { mustBePlanned, ...risk } = kind.risk(step, facts);
+  const { subject, content } = kind.identity(step, facts);
+  const { trace, instant } = kind.handling;
+  return {
+    host: step.host,
+    member: step.member,
+    action: step.action,
+    summary,
+    ...risk,
+    // Most callers never look at these two, and they are the dearest part of a plan.
+    get diff(): string | undefined {
+      return kind.diff(step, facts);
+    },
+    get fingerprint(): string {
+      return shortHash(JSON.stringify([subject, content]), 16);
+    },
+    [TRAITS]: { symbol, subject: JSON.stringify(subject), mustBePlanned, routine: trace === 'record', instant },
+  };
+}

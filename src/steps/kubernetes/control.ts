@@ -1,0 +1,140 @@
+import { minorOf } from '../../catalog/version.js';
+import type { Facts } from '../../model/facts.js';
+import type { Keys } from '../../model/kubernetes/facts.js';
+import { nodeAt } from '../../model/kubernetes/queries.js';
+import { type ControlSettings, PROGRAMS } from '../../model/kubernetes/settings.js';
+import { NEW_CA } from '../../model/settings.js';
+import { changedComponents } from '../../render/kubernetes/kubeadm-config.js';
+import { COMPONENTS, type Component } from '../../spec/kubernetes/types.js';
+import { listed, same } from '../../util/data.js';
+import { adds, byPlace, changes, disruptiveIf, harmless, type Kinds, noDiff, none, ON_HOST, placeOf } from '../kind.js';
+import type { OnMachine } from '../place.js';
+import type { OnSite } from './place.js';
+import { freshLeaf, inKubernetes, kubeOf, serving, withNode, yamlDiff } from './update.js';
+
+/** `renew` replaces all of its certificates, which takes a restart. */
+type Configure = OnSite & { action: 'configure-control-plane'; control: ControlSettings; renew: boolean };
+
+export type ControlPlaneStep =
+  /** Without keys, deletes the copy. `adopts` is for an etcd that holds objects from under another CA. */
+  | (OnMachine & { action: 'store-kubernetes-ca'; keys?: Keys; adopts?: boolean })
+  | (OnSite & { action: 'etcd-certificate'; issuer: string })
+  | Configure
+  | (OnSite & { action: 'upgrade-control-plane'; version: string; first: boolean })
+  | (OnSite & { action: 'revive-control-plane' });
+
+export const CONTROL_PLANE_KINDS: Kinds<ControlPlaneStep> = {
+  'store-kubernetes-ca': {
+    impacts: none,
+    risk: ({ machine, keys, adopts = false }, facts) => ({
+      disruptive: false,
+      irreversible: !keys && same(Object.keys(kubeOf(facts).copies), [machine]),
+      requires: adopts ? 'adopt' : undefined,
+      mustBePlanned: adopts,
+    }),
+    wording({ machine, keys, adopts }, facts) {
+      if (!keys) return changes("delete the host's copy of Kubernetes' CA");
+      if (kubeOf(facts).copies[machine]?.id === keys.id) return changes("record Kubernetes' version and ranges");
+      if (adopts) return adds('store a new CA for the Kubernetes objects that etcd already holds');
+      return adds(keys.id === NEW_CA ? 'store a new CA for Kubernetes' : "store Kubernetes' CA");
+    },
+    diff: noDiff,
+    warnings: none,
+    identity: (step) => ({ subject: placeOf(step, step.adopts), content: step.keys }),
+    predict: inKubernetes(({ machine, keys }, kube) => {
+      const { [machine]: _, ...others } = kube.copies;
+      return {
+        ...kube,
+        keys: keys ?? kube.keys,
+        copies: keys ? { ...others, [machine]: keys } : others,
+        occupied: false,
+      };
+    }),
+    handling: ON_HOST,
+  },
+  'etcd-certificate': {
+    impacts: none,
+    risk: harmless,
+    wording: ({ member }) => adds(`issue the certificate that the API server on ${member} shows to etcd`),
+    diff: noDiff,
+    warnings: none,
+    identity: (step) => ({ subject: placeOf(step), content: step.issuer }),
+    predict: inKubernetes((step, kube, now) =>
+      withNode(kube, step, ({ control }) => ({
+        control: control && { ...control, issued: freshLeaf(now, step.issuer) },
+      })),
+    ),
+    handling: ON_HOST,
+  },
+  'configure-control-plane': {
+    impacts: (step, facts) =>
+      restartedBy(step, facts).includes('apiServer') ? [{ type: 'restarts-api-server', machine: step.machine }] : [],
+    risk: (step, facts) => disruptiveIf(restartedBy(step, facts).length > 0),
+    wording: (step, facts) => changes(configuration(step, facts)),
+    diff(step, facts) {
+      const flat = ({ cluster, ...own }: ControlSettings): object => ({ ...own, ...cluster });
+      const before = nodeAt(kubeOf(facts), step).record?.control;
+      return yamlDiff('control plane', before && flat(before), flat(step.control));
+    },
+    warnings: none,
+    identity: (step, facts) => ({
+      subject: placeOf(step, step.renew, restartedBy(step, facts)),
+      content: step.control,
+    }),
+    predict: inKubernetes((step, kube, now) =>
+      serving(kube, step, step.control, step.renew ? freshLeaf(now) : undefined),
+    ),
+    handling: ON_HOST,
+  },
+  'upgrade-control-plane': {
+    impacts: ({ machine }) => [{ type: 'restarts-api-server', machine }],
+    risk(step, facts) {
+      const before = nodeAt(kubeOf(facts), step).record?.control?.version ?? step.version;
+      return { ...disruptiveIf(true), irreversible: step.first && minorOf(step.version) > minorOf(before) };
+    },
+    wording(step, facts) {
+      const before = nodeAt(kubeOf(facts), step).record?.control?.version;
+      return changes(`move the control plane on ${step.member} to ${step.version} (was ${before})`);
+    },
+    diff: noDiff,
+    warnings: none,
+    identity: (step) => ({ subject: placeOf(step, step.version), content: step.first }),
+    predict: inKubernetes((step, kube, now) => {
+      const control = nodeAt(kube, step).record?.control;
+      return control ? serving(kube, step, { ...control, version: step.version }, freshLeaf(now)) : kube;
+    }),
+    handling: ON_HOST,
+  },
+  'revive-control-plane': {
+    impacts: none,
+    risk: harmless,
+    wording: ({ member }) => adds(`start the API server on ${member}`),
+    diff: noDiff,
+    warnings: none,
+    identity: byPlace,
+    predict: inKubernetes((step, kube) => {
+      const control = nodeAt(kube, step).record?.control;
+      return control ? serving(kube, step, control) : kube;
+    }),
+    handling: ON_HOST,
+  },
+};
+
+function restartedBy(step: Configure, facts: Facts): readonly Component[] {
+  const { record, control } = nodeAt(kubeOf(facts), step);
+  return step.renew || !control?.intact || !record?.control
+    ? COMPONENTS
+    : changedComponents(record.control, step.control);
+}
+
+function configuration(step: Configure, facts: Facts): string {
+  const { member, control, renew } = step;
+  const before = nodeAt(kubeOf(facts), step).record?.control;
+  const restarted = restartedBy(step, facts).map((component) => PROGRAMS[component]);
+  if (renew) return `restart the control plane on ${member} with new certificates`;
+  if (restarted.length === 0) return `update the control plane on ${member}, without a restart`;
+  if (same(before, control)) return `restart the control plane on ${member}, undoing changes made by hand`;
+  const following = before && same({ ...before, cluster: { ...before.cluster, etcd: control.cluster.etcd } }, control);
+  const what = restarted.length === COMPONENTS.length ? 'the control plane' : listed(restarted);
+  return `restart ${what} on ${member} ${following ? 'to follow etcd' : 'with new settings'}`;
+}
