@@ -18,13 +18,14 @@ function needEtcd() {
   );
 }
 
-/** The importers and completion are checked against the real tools. Debian leaves Puppet's agent disabled. */
+/** The importers, completion and scripts are checked against the real tools. Debian leaves Puppet's agent disabled. */
 export function needEtcdAndLegacyTools() {
   return (
     needEtcd() ??
     needPrograms({
       puppet: 'puppet',
       zsh: 'zsh',
+      shellcheck: 'shellcheck',
       [`${PYTHON_MODULES}/jinja2`]: 'python3-jinja2',
       [`${PYTHON_MODULES}/yaml`]: 'python3-yaml',
     })
@@ -49,6 +50,7 @@ export function needLab() {
     ssh: 'openssh-client',
     busybox: 'busybox',
     python3: 'python3',
+    shellcheck: 'shellcheck',
   };
   return (
     needEtcd() ??

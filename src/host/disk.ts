@@ -13,7 +13,7 @@ export async function readDisk(host: HostReader, path: string, knownMounts: stri
 
 /** Goes up to the nearest folder that exists. A link is followed even if it dangles, as one to an absent disk does. */
 function locate(path: string): Script {
-  return sh`path=${path} rest= links=0
+  return sh`path=${path} rest='' links=0
 until [ -d "$path" ]; do
   if [ -L "$path" ] && [ $((links += 1)) -lt 40 ]; then
     target=$(readlink "$path")

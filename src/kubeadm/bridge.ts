@@ -4,8 +4,9 @@ import type { HostFile } from '../model/host.js';
 import { HOME } from '../model/kubernetes/paths.js';
 import type { Bridge } from '../model/kubernetes/settings.js';
 import { MARK } from '../render/kubernetes/kubelet.js';
+import { NOTICE } from '../runtimes/marks.js';
 import { same } from '../util/data.js';
-import { lines, Script, sh } from '../util/shell.js';
+import { comment, lines, type Script, sh } from '../util/shell.js';
 
 /** containerd takes the first file by name, and Podman's starts with 87. */
 const NETWORK = '/etc/cni/net.d/10-quorate.conflist';
@@ -25,7 +26,8 @@ function filesOf({ pods, own, routes }: Bridge): HostFile[] {
     { type: 'portmap', capabilities: { portMappings: true } },
   ];
   const script = lines(
-    new Script(`${MARK}\nset -e`),
+    comment(NOTICE),
+    sh`set -e`,
     sh`pods=${pods}`,
     sh`routes=${routes.join('\n')}`,
     sh`${listRoutes} | while read -r route; do

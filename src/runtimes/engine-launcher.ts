@@ -2,7 +2,7 @@
 import type { HostFile } from '../model/host.js';
 import type { Service, ServiceRef } from '../model/service.js';
 import type { Volume } from '../spec/types.js';
-import { lines, quote, Script, sh } from '../util/shell.js';
+import { lines, type Script, sh, wordPerLine } from '../util/shell.js';
 import { environmentOf, findIds, imageOf, listLinkedFolders, mountsOf } from './container.js';
 import { NOTICE } from './marks.js';
 import { STOP_TIMEOUT_SECONDS } from './runtime.js';
@@ -73,7 +73,7 @@ function launch(engine: Engine, service: Service, volumes: Volume[]): Script {
     ...mounts.map(mountFlag),
     `--entrypoint=${image.program}`,
   ];
-  const words = new Script([...flags, image.name, ...service.args].map(quote).join(' \\\n  '));
+  const words = wordPerLine([...flags, image.name, ...service.args]);
   return sh`set -e
 ${discard(engine, service)}
 [ "\${1-}" != discard ] || exit 0

@@ -1,15 +1,15 @@
 // What launchd and upstart share: a job that runs a launcher, and a log that is a plain file.
 import type { HostFile } from '../model/host.js';
 import type { Service, ServiceRef } from '../model/service.js';
-import { type Script, sh } from '../util/shell.js';
+import { comment, type Script, sh } from '../util/shell.js';
 import { launcher, launcherOf } from './launcher.js';
 
 /** How long the log was when Quorate last started the job. */
 const offsetOf = ({ folder }: ServiceRef): string => `${folder}/log-offset`;
 
 /** The launcher, with the notes through which the scripts below find the log and its owner again. */
-export function jobLauncher(service: Service, log: string, preamble: string[] = []): HostFile {
-  return launcher(service, [`# log: ${log}`, `# user: ${service.user}`, ...preamble]);
+export function jobLauncher(service: Service, log: string, preamble: Script[] = []): HostFile {
+  return launcher(service, [comment(`log: ${log}`), comment(`user: ${service.user}`), ...preamble]);
 }
 
 /** Sets `$log`. */
@@ -41,7 +41,7 @@ export function readLog(service: ServiceRef, usual: string, options: { lines: nu
   if (!options.lastRun) return sh`${found}; tail -n ${options.lines} "$log"`;
   // A log that has become shorter was rotated, and all of it is new.
   return sh`${found}
-{ read -r offset <${offsetOf(service)} && [ "$offset" -le $(wc -c <"$log") ]; } 2>/dev/null || offset=0
+{ read -r offset <${offsetOf(service)} && [ "$offset" -le $(($(wc -c <"$log"))) ]; } 2>/dev/null || offset=0
 tail -c +$((offset + 1)) "$log" | tail -n ${options.lines}`;
 }
 

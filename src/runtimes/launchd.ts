@@ -21,7 +21,7 @@ export const HAS_LAUNCHD: Script = sh`[ -d /Library/LaunchDaemons ] && command -
 
 /** Prints the job's pid, "-" if it is loaded but not running, or nothing. Unlike `print`, `list` has a documented format. */
 function printPid({ name }: ServiceRef): Script {
-  return sh`launchctl list | while read -r id status label; do [ "$label" != ${name} ] || echo "$id"; done`;
+  return sh`launchctl list | while read -r id _ label; do [ "$label" != ${name} ] || echo "$id"; done`;
 }
 
 /** `bootout` may return while the process is still ending, and until then the job cannot be loaded again. */

@@ -51,7 +51,7 @@ export const plainProcess: Runtime = {
   restart: (service) => sh`${stop(service)}
 [ ! -f ${logOf(service)} ] || mv -f ${logOf(service)} ${logOf(service)}.previous
 detach=$(command -v setsid || :)
-(trap '' HUP; exec env ${tagOf(service)} $detach sh ${launcherOf(service)}) </dev/null >${logOf(service)} 2>&1 &
+(trap '' HUP; exec env ${tagOf(service)} \${detach:+"$detach"} sh ${launcherOf(service)}) </dev/null >${logOf(service)} 2>&1 &
 echo $! >${pidFileOf(service)}`,
 
   stop,

@@ -60,7 +60,7 @@ export const upstart: Runtime<UpstartSpec> = {
       `exec /bin/sh ${quote(launcherOf(service))}`,
       '',
     ];
-    const redirection = logFile === undefined ? [] : [`exec >>${quote(logFile)} 2>&1`];
+    const redirection = logFile === undefined ? [] : [sh`exec >>${logFile} 2>&1`];
     return [
       jobLauncher(service, logFile ?? usualLogOf(service), redirection),
       { path: pathOf(service), content: content.join('\n'), mode: '644' },

@@ -103,7 +103,7 @@ async function send({ name, path, size }: CachedProgram, { folder }: Staging, ho
   await host.run(
     sh`
       cat >${file}
-      [ $(wc -c <${file}) -eq ${size} ] || { echo 'the transfer was cut short' >&2; exit 1; }`,
+      [ $(($(wc -c <${file}))) -eq ${size} ] || { echo 'the transfer was cut short' >&2; exit 1; }`,
     { purpose: `copy ${name}`, input: fileInput(path, size), timeoutMs: PUSH_TIMEOUT_MS },
   );
 }

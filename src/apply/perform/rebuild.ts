@@ -57,7 +57,7 @@ set -- --bump-revision="$bump" --mark-compacted`,
     // etcd's tools unpack much that etcd itself refuses. The trial is a cluster of one, so it calls nobody.
     sh`snapshot restore ${flagsFor('trial', [{ name, peerUrl }])} "$@" >&2
 ${runPrivately({ ...step.settings, dataDir: `${staging}/trial` })} 2>"$staging/log" || {
-  echo ${UNFIT} $(${PRINT_VERSION}); cat "$staging/log"; exit 0
+  echo ${UNFIT} "$(${PRINT_VERSION})"; cat "$staging/log"; exit 0
 }
 rm -rf "$staging/trial" "$staging/log"
 snapshot restore ${flagsFor('data', restoring.cluster)} "$@" >&2

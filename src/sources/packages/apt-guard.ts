@@ -20,7 +20,7 @@ export const guardIsUp: Script = sh`[ -e ${PRESET} ]`;
 
 const policyIsOurs: Script = sh`grep -qsxF ${SIGNATURE} ${POLICY}`;
 
-const dpkgIsUnfinished: Script = sh`[ -n "$(dpkg --audit 2>/dev/null; ls /var/lib/dpkg/updates)" ]`;
+const unfinishedWork: Script = sh`"$(dpkg --audit 2>/dev/null; ls /var/lib/dpkg/updates)"`;
 
 /**
  * Defines `patiently COMMAND…`, which waits for apt's and dpkg's locks and shows the output only of a failure.
@@ -68,9 +68,9 @@ const lowerGuard: Script = sh`
 export function guarded(command: Script): Script {
   return sh`
     ${raiseGuard}
-    if ${dpkgIsUnfinished}; then patiently dpkg --force-confdef --force-confold --configure -a 2>/dev/null || true; fi
+    if [ -n ${unfinishedWork} ]; then patiently dpkg --force-confdef --force-confold --configure -a 2>/dev/null || true; fi
     outcome=0
     ${command} || outcome=$?
-    if [ "$outcome" -eq 0 ] || ! ${dpkgIsUnfinished}; then ${lowerGuard}; fi
+    if [ "$outcome" -eq 0 ] || [ -z ${unfinishedWork} ]; then ${lowerGuard}; fi
     [ "$outcome" -eq 0 ] || exit "$outcome"`;
 }
