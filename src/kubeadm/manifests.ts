@@ -1,8 +1,9 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Document, parseAllDocuments } from 'yaml';
+import { type Document, parseAllDocuments, visit } from 'yaml';
 import type { JsonObject } from '../spec/kubernetes/types.js';
 import { invalid, messageOf } from '../util/errors.js';
+import { decodeText, isGarbled, NOT_UTF8 } from '../util/text.js';
 
 export const MOST_BYTES = 32 * 1024 * 1024;
 const MOST_FILES = 2000;
@@ -46,8 +47,7 @@ type Slip = (problem: string, hint?: string) => Error;
 
 /** Parsed here so that a slip is found before anything is changed. No message quotes the text, which may be a secret. */
 export function parseManifest(origin: string, bytes: Buffer): Manifest {
-  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
+  const text = decodeText(bytes).replace(/\r\n?/g, '\n');
   const documents = parseAllDocuments(text, { version: '1.1', customTags: asKubernetesReads, prettyErrors: false });
   const slipAt =
     (offset: number): Slip =>
@@ -56,6 +56,11 @@ export function parseManifest(origin: string, bytes: Buffer): Manifest {
   const objects = documents.flatMap((document): JsonObject[] => {
     const [flaw] = document.errors;
     if (flaw) throw slipAt(flaw.pos[0])(`is not valid YAML (${flaw.code.toLowerCase().replaceAll('_', ' ')})`);
+    visit(document, {
+      Scalar(_, { range }) {
+        if (range && isGarbled(text, range)) throw slipAt(range[0])(NOT_UTF8.problem, NOT_UTF8.hint);
+      },
+    });
     const slip = slipAt(document.contents?.range[0] ?? 0);
     return objectsIn(dataOf(document, slip), slip);
   });

@@ -1,4 +1,5 @@
 import { type Alias, isAlias, isMap, isScalar, type ParsedNode, type YAMLMap } from 'yaml';
+import { isGarbled, NOT_UTF8 } from '../util/text.js';
 import { quoted, readBoolean } from '../util/words.js';
 import type { SourceText } from './diagnostics.js';
 import { LIMITS, SIZE_LIMIT_TEXT } from './limits.js';
@@ -136,6 +137,9 @@ class TreeReader {
         `the YAML tag ${quoted(node.tag)} is not supported`,
         'Remove it, or quote a value that starts with "!".',
       );
+    }
+    if (isScalar(written) && isGarbled(this.source.text, written.range)) {
+      throw this.source.fatal(offset, `this value ${NOT_UTF8.problem}`, NOT_UTF8.hint);
     }
     if (++this.values > LIMITS.values) throw tooManyValues(this.source, offset);
     this.characters += isScalar(node) ? node.source.length : 0;

@@ -26,6 +26,12 @@ test('standard input may be in Latin-1', async () => {
   );
 });
 
+test('a value in Latin-1 is refused', async () => {
+  workspace.write(Buffer.from(`${environment()}\nETCD_DATA_DIR=/srv/Jos\u00e9\n`, 'latin1'), 'old.env');
+  const { code, stderr } = await workspace.quorate('import', 'old.env');
+  expect([code, stderr]).toEqual([2, expect.stringContaining('Save the file as UTF-8')]);
+});
+
 test('missing values end in exit 2, with nothing on standard output but JSON', async () => {
   workspace.write(LAYER, 'common.yaml');
   expect(await workspace.quorate('import', 'common.yaml', '--set', 'fqdn=a.example')).toMatchObject({

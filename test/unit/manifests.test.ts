@@ -25,6 +25,7 @@ test('a folder gives its YAML and JSON at any depth, in order', async () => {
 test.each([
   ['CRLF and a BOM', Buffer.from(`\ufeff${object('a').replaceAll('\n', '\r\n')}`)],
   ['UTF-16', Buffer.from(`\ufeff${object('a')}`, 'utf16le')],
+  ['Latin-1 in a comment', Buffer.from(`# Jos\u00e9\n${object('a')}`, 'latin1')],
   ['empty documents', Buffer.from(`---\n# nothing\n---\n${object('a')}---\n`)],
   [
     'a list',
@@ -47,6 +48,7 @@ test.each([
   [`${object('a')}data: { password: "hunter2 }\n`, /^m.yaml:\d is not valid YAML/],
   [`${object('a')}---\npassword: hunter2\n`, /^m.yaml:5 is not a Kubernetes object/],
   [`${object('a')}data: *hunter2\n`, /alias/],
+  [Buffer.from(`${object('a')}data: { a: hunter2\u00e9 }\n`, 'latin1'), /^m.yaml:4 is not valid UTF-8/],
 ])('a slip names its line and not its text', (text, complaint) => {
   expect(() => parse(text)).toThrow(complaint);
   expect(() => parse(text)).not.toThrow(/hunter2/);

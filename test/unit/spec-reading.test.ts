@@ -22,8 +22,7 @@ test.each([
   ['a BOM', `\uFEFF${SAMPLE}`],
   ['CRLF', SAMPLE.replaceAll('\n', '\r\n')],
   ['CR', SAMPLE.replaceAll('\n', '\r')],
-  ['UTF-16LE', utf16(SAMPLE)],
-  ['UTF-16BE', utf16(SAMPLE).swap16()],
+  ['Latin-1 in comments', Buffer.from(`# Jos\u00e9\n${SAMPLE.replace('3.5.16', '3.5.16 # Jos\u00e9')}`, 'latin1')],
   ['UTF-16LE and a BOM', utf16(`\uFEFF${SAMPLE}`)],
   ['UTF-16BE and a BOM', utf16(`\uFEFF${SAMPLE}`).swap16()],
   ['a v before the version', SAMPLE.replace('3.5.16', 'v3.5.16')],
@@ -32,6 +31,19 @@ test.each([
   ['JSON', JSON.stringify(parse(SAMPLE, { merge: true }), null, '\t')],
 ])('a file with %s reads like a clean one', async (_, contents) => {
   expect(await load(contents)).toEqual(await load(SAMPLE));
+});
+
+test.each([
+  ['Latin-1 in a value', Buffer.from('name: x\netcd:\n  dataDir: /srv/Jos\u00e9\n', 'latin1'), 'not valid UTF-8'],
+  ['Latin-1 in a key', Buffer.from('name: x\netcd:\n  members: { Jos\u00e9: a }\n', 'latin1'), 'not valid UTF-8'],
+  ['UTF-16LE without a BOM', utf16(SAMPLE), 'binary data'],
+  ['UTF-16BE without a BOM', utf16(SAMPLE).swap16(), 'binary data'],
+])('a file with %s is to be saved as UTF-8', async (_, contents, message) => {
+  await expect(load(contents)).rejects.toMatchObject({
+    code: 'invalid-file',
+    message: expect.stringContaining(message),
+    hint: expect.stringContaining('as UTF-8'),
+  });
 });
 
 test('a key written beside a merge wins, and so does the earlier of two merged maps', () => {
@@ -65,7 +77,6 @@ describe('what is not a Quorate file', () => {
   test.each([
     ['no such file', () => loadSpec(join(folder, 'absent.yaml'))],
     ['a folder', () => loadSpec(folder)],
-    ['not valid UTF-8', () => load(Buffer.from([0x1f, 0x8b, 0x08, 0xff]))],
     ['binary data', () => load('\x7fELF\0\0\0')],
     ['is empty', () => load('# nothing\n')],
     ['must be a map', () => load('- a\n')],

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
-import { decode, InputFile } from '../input.js';
+import { decodeText } from '../../util/text.js';
+import { InputFile } from '../input.js';
 import { IMPORT_LIMITS } from '../limits.js';
 import { fatal } from '../remarks.js';
 
@@ -48,7 +49,7 @@ export class Library {
       throw refuse(`the file is larger than the limit of ${IMPORT_LIMITS.bytes} bytes`);
     let text: string;
     try {
-      text = decode(readFileSync(path));
+      text = decodeText(readFileSync(path));
     } catch {
       throw refuse('the file cannot be read');
     }
