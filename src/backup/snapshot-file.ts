@@ -4,6 +4,7 @@ import { lstat, open, rename, rm, stat, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { EtcdClient } from '../etcd/client.js';
+import * as rpc from '../etcd/rpc.js';
 import type { Snapshot } from '../model/backups.js';
 import { messageOf } from '../util/errors.js';
 
@@ -83,10 +84,10 @@ async function* blobsOf(
 ): AsyncGenerator<Uint8Array> {
   let received = 0;
   for await (const message of client.stream('Maintenance/Snapshot')) {
-    const blob = message.bytes(3);
+    const blob = message.bytes(rpc.SnapshotResponse.blob);
     checker.add(blob);
     received += blob.length;
-    onProgress(received, received + message.number(2));
+    onProgress(received, received + message.number(rpc.SnapshotResponse.remainingBytes));
     yield blob;
   }
 }

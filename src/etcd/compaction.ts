@@ -1,5 +1,6 @@
 import { messageOf } from '../util/errors.js';
 import type { EtcdClient } from './client.js';
+import * as rpc from './rpc.js';
 
 /** At most this share of the history is dropped beyond what was needed. */
 const STEPS = 20;
@@ -16,7 +17,9 @@ function unlessCompacted(call: Promise<unknown>): Promise<boolean> {
 
 /** Returns once the member that is asked has freed the space. */
 export async function compactTo(client: EtcdClient, revision: number): Promise<void> {
-  await unlessCompacted(client.call('KV/Compact', { 1: revision, 2: true }));
+  await unlessCompacted(
+    client.call('KV/Compact', { [rpc.CompactionRequest.revision]: revision, [rpc.CompactionRequest.physical]: true }),
+  );
 }
 
 /** By bisection: the one call that tells it reads the whole database. */
@@ -24,7 +27,8 @@ async function oldestRevision(client: EtcdClient, newest: number): Promise<numbe
   let [low, high] = [1, newest];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
-    if (await unlessCompacted(client.call('KV/Range', { 1: 'health', 4: middle }))) high = middle;
+    const request = { [rpc.RangeRequest.key]: 'health', [rpc.RangeRequest.revision]: middle };
+    if (await unlessCompacted(client.call('KV/Range', request))) high = middle;
     else low = middle + 1;
   }
   return low;

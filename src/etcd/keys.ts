@@ -1,5 +1,6 @@
 import { batchesOf, type Limits, weightOf } from '../catalog/store-limits.js';
 import type { EtcdClient } from './client.js';
+import * as rpc from './rpc.js';
 import { encode, type Fields, type Message } from './wire.js';
 
 /** A key as a store has it. A missing one has the revision 0. */
@@ -46,36 +47,46 @@ export async function inParallel<T>(items: T[], width: number, work: (item: T) =
 }
 
 /**
- * Field numbers are those of etcd's rpc.proto and kv.proto. A `full` database is read key by key: it refuses even a
- * transaction that only reads, and raises its alarm over it.
+ * A `full` database is read key by key: it refuses even a transaction that only reads, and raises its alarm over it.
  */
 export function v3Store(client: EtcdClient, limits: Limits, full = false): KeyStore {
   const ranges = async (requests: Message[]): Promise<Fields[]> => {
     if (full) return Promise.all(requests.map((request) => client.call('KV/Range', request)));
-    const reply = await client.call('KV/Txn', { 2: requests.map((request) => encode({ 1: encode(request) })) });
-    return reply.messages(3).map((response) => response.message(1));
+    const reply = await client.call('KV/Txn', {
+      [rpc.TxnRequest.success]: requests.map((request) => encode({ [rpc.Op.range]: encode(request) })),
+    });
+    return reply.messages(rpc.TxnResponse.responses).map((response) => response.message(rpc.Op.range));
   };
   return {
     read(keys, want, each) {
       const operations = want === 'values' || full ? Math.min(limits.operations, VALUES_PER_READ) : limits.operations;
       return inParallel(batchesOf(keys, { ...limits, operations }, weightOf), READS_AT_ONCE, async (batch) => {
-        const replies = await ranges(batch.map((key) => ({ 1: key, 8: want === 'revisions' })));
+        const replies = await ranges(
+          batch.map((key) => ({ [rpc.RangeRequest.key]: key, [rpc.RangeRequest.keysOnly]: want === 'revisions' })),
+        );
         for (const [i, key] of batch.entries()) {
-          const pair = replies[i]?.message(2);
+          const pair = replies[i]?.message(rpc.RangeResponse.kvs);
           if (!pair) throw new Error('etcd answered for fewer keys than it was asked');
-          each(key, { revision: pair.number(3), value: want === 'values' ? pair.bytes(5) : undefined });
+          each(key, {
+            revision: pair.number(rpc.KeyValue.modRevision),
+            value: want === 'values' ? pair.bytes(rpc.KeyValue.value) : undefined,
+          });
         }
       });
     },
     batches: (writes) => batchesOf(writes, limits, ({ key, value }) => weightOf(key, value?.length)),
     async write(batch) {
       const operation = ({ key, value }: Write): Message =>
-        value ? { 2: encode({ 1: key, 2: value }) } : { 3: encode({ 1: key }) };
+        value
+          ? { [rpc.Op.put]: encode({ [rpc.PutRequest.key]: key, [rpc.PutRequest.value]: value }) }
+          : { [rpc.Op.deleteRange]: encode({ [rpc.DeleteRangeRequest.key]: key }) };
       const reply = await client.call('KV/Txn', {
-        1: batch.map(({ key, revision }) => encode({ 2: MOD_REVISION, 3: key, 6: revision })),
-        2: batch.map((write) => encode(operation(write))),
+        [rpc.TxnRequest.compare]: batch.map(({ key, revision }) =>
+          encode({ [rpc.Compare.target]: MOD_REVISION, [rpc.Compare.key]: key, [rpc.Compare.modRevision]: revision }),
+        ),
+        [rpc.TxnRequest.success]: batch.map((write) => encode(operation(write))),
       });
-      return reply.flag(2);
+      return reply.flag(rpc.TxnResponse.succeeded);
     },
   };
 }
