@@ -1,30 +1,11 @@
 import { chmod, readFile, writeFile } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { build } from 'esbuild';
 import { ROOT } from './paths.mjs';
 
 // Bundled CommonJS packages still call require() for Node's own modules.
 const REQUIRE =
   "import { createRequire as __createRequire } from 'node:module';\nconst require = __createRequire(import.meta.url);";
-
-/**
- * esbuild makes a chunk for each set of lazy modules that share code, and Node pays for every chunk that it loads.
- * With each lazy module importing the file's reader, that stays in one piece.
- */
-const keepReaderWhole = {
-  name: 'keep-reader-whole',
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) =>
-      kind === 'dynamic-import'
-        ? { path: `./${relative(ROOT, join(resolveDir, path))}`, namespace: 'lazy' }
-        : undefined,
-    );
-    onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
-      contents: `import './src/spec/load.js'; export * from '${path}';`,
-      resolveDir: ROOT,
-    }));
-  },
-};
 
 /** Bundles the command line and the library into `outdir`, and gives the paths of the files that went in. */
 export async function bundle(outdir) {
@@ -44,7 +25,6 @@ export async function bundle(outdir) {
     minifySyntax: true,
     // The same code as ES modules, of which only what is used goes in.
     alias: { yaml: './node_modules/yaml/browser/index.js' },
-    plugins: [keepReaderWhole],
     metafile: true,
     logLevel: 'silent',
   });

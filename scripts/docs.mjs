@@ -12,7 +12,7 @@ const { build } = await import('esbuild');
 const folder = mkdtempSync(join(tmpdir(), 'quorate-docs-'));
 try {
   const outfile = join(folder, 'reference.cjs');
-  await build({ entryPoints: [join(ROOT, 'src/spec/reference.ts')], outfile, bundle: true, platform: 'node' });
+  await build({ entryPoints: [join(ROOT, 'scripts/reference.ts')], outfile, bundle: true, platform: 'node' });
   writeFileSync(join(ROOT, 'docs/reference.md'), createRequire(import.meta.url)(outfile).reference());
 } finally {
   rmSync(folder, { recursive: true, force: true });

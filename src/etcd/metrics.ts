@@ -1,21 +1,11 @@
-import { canonicalAddress } from '../util/address.js';
+import { parseUrl, type Url } from '../util/address.js';
 
-/** Where a member serves `/metrics` besides, or in place of, its client port. */
-export interface MetricsListener {
-  secure: boolean;
-  address: string;
-  port: number;
-}
-
-/** `listen-client-http-urls` takes every HTTP page away from the client port. */
+/** Where a member serves `/metrics`. `listen-client-http-urls` takes every HTTP page away from the client port. */
 export function metricsListeners(
   options: Record<string, string>,
   option: 'listen-metrics-urls' | 'listen-client-http-urls',
-): MetricsListener[] {
-  return (options[option]?.split(',') ?? []).flatMap((url) => {
-    const [, scheme, address, port] = /^(https?):\/\/(.+):(\d+)\/?$/.exec(url.trim()) ?? [];
-    return address ? [{ secure: scheme === 'https', address: canonicalAddress(address), port: Number(port) }] : [];
-  });
+): Url[] {
+  return (options[option]?.split(',') ?? []).flatMap((url) => parseUrl(url.trim().replace(/\/$/, '')) ?? []);
 }
 
 export interface Sample {

@@ -1,19 +1,14 @@
-import { isIPv4, isIPv6 } from 'node:net';
+import { isIP, isIPv4, isIPv6 } from 'node:net';
 
 /** One spelling per address, so that `[::1]` and `0:0:0:0:0:0:0:1` compare equal. */
 export function canonicalAddress(text: string): string {
   const bare = text.replace(/^\[(.*)\]$/, '$1');
-  if (isIpv6Address(bare) && !bare.includes('%')) return new URL(`http://[${bare}]`).hostname.slice(1, -1);
+  if (isIPv6(bare) && !bare.includes('%')) return new URL(`http://[${bare}]`).hostname.slice(1, -1);
   return bare.toLowerCase();
 }
 
 export function isIpAddress(address: string): boolean {
-  return isIPv4(address) || isIpv6Address(address);
-}
-
-/** Node's pattern takes 10 ms to compile, which most files can be spared. */
-export function isIpv6Address(address: string): boolean {
-  return address.includes(':') && isIPv6(address);
+  return isIP(address) !== 0;
 }
 
 export function isLoopback(address: string): boolean {

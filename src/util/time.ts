@@ -1,10 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const DAY = 24 * 60 * MINUTE;
 
-export function sleep(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
-}
+export { sleep };
 
 /** The result of `work`, or the error that `onExpiry` returns if it takes too long. */
 export async function within<T>(ms: number, work: Promise<T>, onExpiry: () => Error): Promise<T> {

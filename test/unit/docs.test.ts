@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { ROOT } from '../../scripts/paths.mjs';
+import { reference } from '../../scripts/reference.js';
 import { parseSpec } from '../../src/spec/load.js';
-import { reference } from '../../src/spec/reference.js';
 
 const read = (path: string): string => readFileSync(join(ROOT, path), 'utf8');
 const filesIn = (folder: string): string[] => readdirSync(join(ROOT, folder)).map((name) => `${folder}/${name}`);

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { fromJSONSchema } from 'zod';
+import { reference } from '../../scripts/reference.js';
 import { OPTIONS } from '../../src/catalog/options/table.js';
 import { jsonSchema } from '../../src/spec/json-schema.js';
-import { reference } from '../../src/spec/reference.js';
 import { errorsOf, fileWith, SAMPLE } from './spec-support.js';
 
 const editor = fromJSONSchema(jsonSchema());

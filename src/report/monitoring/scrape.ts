@@ -1,8 +1,8 @@
 import { optionsOf } from '../../catalog/options/in-force.js';
-import { type MetricsListener, metricsListeners } from '../../etcd/metrics.js';
+import { metricsListeners } from '../../etcd/metrics.js';
 import type { Facts } from '../../model/facts.js';
 import type { MemberSpec, Spec } from '../../spec/types.js';
-import { hostPort, isLoopback, isWildcard } from '../../util/address.js';
+import { hostPort, isLoopback, isWildcard, type Url } from '../../util/address.js';
 import { groupBy } from '../../util/data.js';
 
 export const FILES = {
@@ -40,7 +40,7 @@ export function targetsOf(spec: Spec, facts: Facts): Target[] {
 }
 
 /** Where a member with this address serves metrics apart from its client port. A plain one needs no certificate. */
-export function ownListener(options: Record<string, string>, address: string): MetricsListener | undefined {
+export function ownListener(options: Record<string, string>, address: string): Url | undefined {
   const reachable = [
     ...metricsListeners(options, 'listen-metrics-urls'),
     ...metricsListeners(options, 'listen-client-http-urls'),

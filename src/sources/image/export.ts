@@ -1,13 +1,16 @@
+import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
-import { chunksOf } from '../../host/input.js';
+import { Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createTarPacker } from 'modern-tar';
 import type { StoredImage } from './store.js';
-import { BLOCK, checksumOf, padded } from './tar.js';
+import { BLOCK, padded } from './tar.js';
 
 /** The image under one name, as `docker save` would write it. */
 export function dockerArchive(
   { folder, parts }: StoredImage,
   name: string,
-): { size: number; chunks: AsyncIterable<Buffer> } {
+): { size: number; chunks: AsyncIterable<Uint8Array> } {
   const [Config, ...Layers] = parts.map((part) => part.name);
   const manifest = Buffer.from(JSON.stringify([{ Config, RepoTags: [name], Layers }]));
   const files = [
@@ -15,29 +18,18 @@ export function dockerArchive(
     ...new Map(parts.map((part) => [part.name, part])).values(),
   ];
 
-  async function* chunks(): AsyncGenerator<Buffer> {
-    for (const [i, file] of files.entries()) {
-      yield headerOf(file.name, file.size);
-      yield* i === 0 ? [manifest] : chunksOf(join(folder, file.name));
-      if (file.size % BLOCK) yield Buffer.alloc(padded(file.size) - file.size);
-    }
-    yield Buffer.alloc(2 * BLOCK);
+  async function* chunks(): AsyncGenerator<Uint8Array> {
+    const { readable, controller } = createTarPacker();
+    const pack = async (): Promise<void> => {
+      for (const [i, { name, size }] of files.entries()) {
+        const entry = controller.add({ name, size, mode: 0o644, mtime: new Date(0) });
+        await pipeline(i === 0 ? [manifest] : createReadStream(join(folder, name)), Writable.fromWeb(entry));
+      }
+      controller.finalize();
+    };
+    pack().catch((error: unknown) => controller.error(error));
+    yield* readable;
   }
+  // A host is told the size first: a header for each file, and two empty blocks at the end.
   return { size: files.reduce((sum, { size }) => sum + BLOCK + padded(size), 2 * BLOCK), chunks: chunks() };
-}
-
-function headerOf(name: string, size: number): Buffer {
-  const header = Buffer.alloc(BLOCK);
-  const octal = (value: number, at: number, digits: number): number =>
-    header.write(value.toString(8).padStart(digits, '0'), at);
-  header.write(name);
-  octal(0o644, 100, 7);
-  octal(0, 108, 7);
-  octal(0, 116, 7);
-  octal(size, 124, 11);
-  octal(0, 136, 11);
-  header.write('0', 156);
-  header.write('ustar\x0000', 257);
-  octal(checksumOf(header), 148, 7);
-  return header;
 }

@@ -82,7 +82,7 @@ function untilNul(bytes: Buffer): string {
 }
 
 /** The checksum's own field counts as spaces. */
-export function checksumOf(header: Buffer): number {
+function checksumOf(header: Buffer): number {
   return header.reduce((sum, byte, i) => sum + (i >= 148 && i < 156 ? 32 : byte), 0);
 }
 

@@ -1,12 +1,5 @@
-import {
-  addressOf,
-  canonicalAddress,
-  formatUrl,
-  isIpAddress,
-  isIpv6Address,
-  isWildcard,
-  parseUrl,
-} from '../../util/address.js';
+import { isIPv6 } from 'node:net';
+import { addressOf, canonicalAddress, formatUrl, isIpAddress, isWildcard, parseUrl } from '../../util/address.js';
 import { isHostName } from '../names.js';
 import { isValueMap } from '../tree.js';
 import { converted, either, listOf, optional, type ScalarRule, type Schema, scalar, section } from './build.js';
@@ -14,7 +7,7 @@ import { converted, either, listOf, optional, type ScalarRule, type Schema, scal
 /** Names keep their case, which matters to an SSH alias. */
 function readHost(text: string): string | undefined {
   const canonical = canonicalAddress(text);
-  const host = isIpv6Address(canonical) || canonical === 'localhost' ? canonical : text;
+  const host = isIPv6(canonical) || canonical === 'localhost' ? canonical : text;
   return isHostName(host) ? host : undefined;
 }
 
@@ -33,7 +26,7 @@ function hintFor(text: string): string {
 
 /** Unquoted, `[::1]` is a YAML list of one item. */
 function isBracketedIpv6(input: unknown): boolean {
-  return Array.isArray(input) && input.length === 1 && typeof input[0] === 'string' && isIpv6Address(input[0]);
+  return Array.isArray(input) && input.length === 1 && typeof input[0] === 'string' && isIPv6(input[0]);
 }
 
 function addressLike(rule: ScalarRule<string>): Schema<string> {

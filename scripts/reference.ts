@@ -1,5 +1,5 @@
-import { fileSchema } from './schema/file.js';
-import { type Form, type Key, type KindsForm, type SectionForm, settingsOf } from './schema/form.js';
+import { fileSchema } from '../src/spec/schema/file.js';
+import { type Form, type Key, type KindsForm, type SectionForm, settingsOf } from '../src/spec/schema/form.js';
 
 const INTRODUCTION = `# File reference
 
