@@ -12,9 +12,6 @@ import { until } from './until.js';
 const THRIFTY = Boolean(process.env.HOSTLAB_THRIFTY);
 /** Sharing it saves a test file's workspaces unpacking etcd anew. */
 const FILE_CACHE = process.env.XDG_CACHE_HOME;
-/** Spares Node the parsing of every public CA at its first handshake, a tenth of a short command. */
-const WITHOUT_PUBLIC_CAS = { NODE_OPTIONS: '--use-openssl-ca', SSL_CERT_FILE: '/dev/null' };
-const PRECOMPILED = join(import.meta.dirname, 'precompiled.cjs');
 
 /** A workspace that ends with the running test. */
 export function createWorkspace(): Workspace {
@@ -60,11 +57,9 @@ export class Workspace {
   }
 
   spawn(...args: string[]): Running {
-    const { program, script, failure } = inject('cli');
+    const { program, failure } = inject('cli');
     if (failure) throw new Error(`The command line did not build: ${failure}`);
-    return THRIFTY
-      ? this.start(process.execPath, [PRECOMPILED, script, ...args], WITHOUT_PUBLIC_CAS)
-      : this.start(process.execPath, [program, ...args]);
+    return this.start(process.execPath, [program, ...args]);
   }
 
   quorate(...args: string[]): Promise<Result> {
@@ -134,10 +129,10 @@ export class Workspace {
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  private start(program: string, args: string[], variables = {}): Running {
+  private start(program: string, args: string[]): Running {
     const running = start(program, args, {
       cwd: this.dir,
-      env: { ...process.env, ...variables, ...this.env },
+      env: { ...process.env, ...this.env },
       deadlineMs: this.deadlineMs,
     });
     this.started.push(running);
