@@ -120,12 +120,24 @@ test('a run killed inside dpkg leaves the member guarded, and the next one finis
 });
 
 test("waits for dpkg's lock", async () => {
-  const hook = 'DPkg::Pre-Invoke::=touch /run/locked; sleep 6';
+  const hook = 'DPkg::Pre-Invoke::=touch /run/locked; for _ in $(seq 600); do [ -e /run/released ] || sleep 0.2; done';
   await on('apt-get -qq update');
   const rival = on(`apt-get -qqy -o '${hook}' install etcd-client`);
   await until('the lock to be taken', () => on('ls /run/locked'));
-  await cluster('prod').install(v34);
-  await rival;
+  // Runs the real program, and notes each time that the lock turns it away.
+  const witness = `#!/bin/sh
+"/usr/bin/$(basename "$0")" "$@" 2>/run/said.$$; code=$?
+grep -m1 -E 'Could not get lock|locked by' /run/said.$$ >>/run/refusals
+cat /run/said.$$ >&2; exit $code
+`;
+  await lab.on(1, 'cd /usr/local/bin; cat >dpkg; chmod +x dpkg; ln -s dpkg apt-get; touch /run/refusals', witness);
+
+  const install = cluster('prod').install(v34);
+  const retried = until('a third try at the lock', async () => Number(await on('wc -l </run/refusals')) >= 3);
+  expect(await Promise.race([install.then(() => 'ended'), retried.then(() => 'waiting')])).toBe('waiting');
+  await on('touch /run/released');
+  await Promise.all([rival, install]);
+  expect(await packages()).toBe('hi etcd-client\nhi etcd-server');
 });
 
 test('two clusters share the packages, at one version, until the last one goes', async () => {
