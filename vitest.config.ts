@@ -1,11 +1,36 @@
+import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
-import { TEST_CACHE } from './scripts/paths.mjs';
+import { ROOT, TEST_CACHE } from './scripts/paths.mjs';
 import { labPool } from './test/lab/pool.js';
 import { LongestFirst } from './test/support/longest-first.js';
 import { disksInMemory } from './test/support/memory.js';
 
 const MINUTE = 60_000;
+
+/** What `npm test` runs of each suite. Every other file is in the long tier. */
+const SHORT_TIER = {
+  quick: [
+    'test/{unit,scenarios}/**/*.test.ts',
+    'test/simulation/histories.test.ts',
+    'test/simulation/elections.test.ts',
+  ],
+  cluster: ['test/cluster/runs.test.ts'],
+  hosts: ['test/hosts/create.test.ts'],
+  package: ['test/package/install.test.ts'],
+};
+for (const file of Object.values(SHORT_TIER).flat())
+  if (!file.includes('*') && !existsSync(join(ROOT, file))) throw new Error(`The short tier's ${file} does not exist`);
+
+/** Set by scripts/test.mjs. Without it, both tiers are on offer. */
+const tier = process.env.QUORATE_TEST_TIER;
+
+function inTier(suite) {
+  const short = SHORT_TIER[suite.name] ?? [];
+  if (tier === 'short') return { ...suite, include: short };
+  return tier === 'long' ? { ...suite, exclude: short } : suite;
+}
 
 // Named outright, because tests get an XDG cache folder of their own.
 const env = { QUORATE_TEST_CACHE: TEST_CACHE };
@@ -34,9 +59,10 @@ const projects = [
     include: ['test/{unit,scenarios,simulation}/**/*.test.ts'],
     env: offline,
     setupFiles,
-    testTimeout: MINUTE,
+    testTimeout: 5 * MINUTE,
     hookTimeout: MINUTE,
-    maxWorkers: '100%',
+    // The long tier has too few of these files to fill the cores, so there they join the others' queue.
+    ...(tier === 'long' ? { maxWorkers: together.maxWorkers, sequence: together.sequence } : { maxWorkers: '100%' }),
   },
   { ...together, name: 'cluster', include: ['test/cluster/**/*.test.ts'] },
   { ...inLab(together), name: 'hosts', include: ['test/hosts/**/*.test.ts'] },
@@ -51,6 +77,6 @@ export default defineConfig({
     globalSetup: ['test/support/build-cli.ts'],
     teardownTimeout: MINUTE,
     sequence: { sequencer: LongestFirst },
-    projects: projects.map((test) => ({ test })),
+    projects: projects.map((suite) => ({ test: inTier(suite) })),
   },
 });

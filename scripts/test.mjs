@@ -1,4 +1,5 @@
-// `npm test -- [SUITE…] [FILE FILTER…] [VITEST OPTION…]`: installs what the suites need, and runs them.
+// `npm test -- [short|long] [SUITE…] [FILE FILTER…] [VITEST OPTION…]`: installs what the suites need, and runs them.
+// With no argument it runs the short tier. Suites and filters reach both tiers, unless one is named.
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
@@ -22,12 +23,19 @@ const SUITES = {
 };
 const NAMES = [...Object.keys(CHECKS), ...Object.keys(SUITES)];
 const TESTS = NAMES.filter((name) => name !== 'bench' && name !== 'chaos');
+/** The suites that have files in each tier. vitest.config.ts says which files. */
+const TIERS = {
+  short: TESTS.filter((name) => name !== 'kubernetes'),
+  long: TESTS.filter((name) => name in SUITES),
+};
 
 const inCi = process.env.CI === 'true';
 const totals = { passed: 0, failed: 0, skipped: 0 };
 const notes = [];
 
-const { names, vitestArgs } = parse(process.argv.slice(2));
+const given = process.argv.length > 2 ? process.argv.slice(2) : ['short'];
+const tier = Object.hasOwn(TIERS, given[0]) ? given.shift() : undefined;
+const { names, vitestArgs } = parse(given, TIERS[tier] ?? TESTS);
 installDependencies();
 for (const name of names.filter((each) => each in CHECKS)) check(name);
 const suites = names.filter((name) => name in SUITES).filter(makeReady);
@@ -37,16 +45,16 @@ const { passed, failed, skipped } = totals;
 console.log(['', ...notes, `${passed} passed, ${failed} failed${skipped ? `, ${skipped} skipped` : ''}`].join('\n'));
 process.exitCode = failed > 0 ? 1 : 0;
 
-function parse(args) {
+function parse(args, all) {
   const firstOther = args.findIndex((arg) => !NAMES.includes(arg));
   const named = firstOther < 0 ? args : args.slice(0, firstOther);
   const vitestArgs = args.slice(named.length);
   if (named.length > 0) return { names: named, vitestArgs };
-  if (vitestArgs.length === 0) return { names: TESTS, vitestArgs };
+  if (vitestArgs.length === 0) return { names: all, vitestArgs };
   // A path tells its suite, which saves readying the others.
   const folders = vitestArgs.flatMap((arg) => /(?:^|\/)test\/(\w+)/.exec(arg)?.[1] ?? []);
   const implied = new Set(folders.map((folder) => (folder in SUITES ? folder : 'quick')));
-  return { names: implied.size > 0 ? [...implied] : TESTS.filter((name) => name in SUITES), vitestArgs };
+  return { names: implied.size > 0 ? [...implied] : all.filter((name) => name in SUITES), vitestArgs };
 }
 
 function fail(note) {
@@ -80,8 +88,9 @@ function runVitest(suites) {
   const file = join(folder, 'report.json');
   const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${file}`];
   const projects = suites.map((suite) => `--project=${suite}`);
+  const env = { ...process.env, QUORATE_TEST_TIER: tier ?? '' };
   // Vitest would colour a pipe too.
-  const env = process.stdout.isTTY ? process.env : { ...process.env, NO_COLOR: '1' };
+  if (!process.stdout.isTTY) env.NO_COLOR = '1';
   const code = run(tool('vitest'), ['run', ...projects, ...reporters, ...vitestArgs], { env });
   const files = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).testResults : [];
   rmSync(folder, { recursive: true });

@@ -5,7 +5,6 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
  * spaced to follow each other: their kubelets cost CPU even when idle, so slowing each other down would add to the work.
  */
 const LONGEST = [
-  'simulation/histories',
   'kubernetes/three-control-planes',
   'cluster/tls',
   'hosts/ssh',
@@ -19,6 +18,10 @@ const LONGEST = [
   'kubernetes/one-control-plane',
   'cluster/runs',
   'hosts/create',
+  'simulation/more-histories',
+  'simulation/histories',
+  'simulation/kills',
+  'hosts/shellcheck',
   'cluster/auth',
   'cluster/certs',
   'cluster/upgrade',
