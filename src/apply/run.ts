@@ -54,7 +54,7 @@ export function run(world: World, approved: ApprovedRun): Promise<Outcome> {
 class Run {
   private readonly approval: Approval;
   private readonly done: PlannedStep[] = [];
-  private readonly chores: string[] = [];
+  private readonly choresDone: string[] = [];
   private facts: Facts;
 
   constructor(
@@ -107,7 +107,7 @@ class Run {
   }
 
   private async look(): Promise<void> {
-    await this.know({ ...(await this.world.observe()), chores: [...this.chores] });
+    await this.know({ ...(await this.world.observe()), choresDone: [...this.choresDone] });
   }
 
   private async know(facts: Facts): Promise<void> {
@@ -201,7 +201,7 @@ class Run {
         try {
           await this.world.perform(step, facts, (message) => this.emit({ type: 'note', host: step.host, message }));
           this.done.push(shown);
-          this.chores.push(...[choreOf(step) ?? []].flat());
+          this.choresDone.push(...[choreOf(step) ?? []].flat());
           this.emit({ type: 'step-done', step: shown });
         } catch (error) {
           failures.push({ step, error });

@@ -32,7 +32,7 @@ export interface Facts {
   /** Set only while a healthy voter has left the file, since it takes a read of every database. */
   agreement?: Agreement;
   /** The chores that this run has done. Nothing on a host shows them. */
-  chores?: string[];
+  choresDone?: string[];
   /** Unset unless the goal asks for it. */
   store?: Store;
   /** Likewise, and where neither the file nor the hosts know of Kubernetes. */
@@ -116,8 +116,8 @@ export interface MemberInstance {
   record?: MemberRecord;
   /** What its process runs with, or else what its service is set up with. */
   settings?: Settings;
-  /** `faithful` is false for a process that was started with anything but `settings`. */
-  process?: { pid: string; faithful: boolean };
+  /** `matchesSettings` is false for a process that was started with anything but `settings`. */
+  process?: { pid: string; matchesSettings: boolean };
   /** Set for a member that Quorate does not run. It is only looked for where the file says that the cluster exists. */
   foreign?: Foreign;
   /** Whether any of its definition is on the host. */
@@ -126,7 +126,7 @@ export interface MemberInstance {
   /** The files of its definition that differ from `settings`, with what is there instead. */
   edited: Record<string, string>;
   /** Whether a file that can be mended without a restart is missing or wrong. */
-  frayed: boolean;
+  needsFileRepair: boolean;
   /** Those of the recorded programs that are gone. */
   missingPrograms: string[];
   /** By the certificate's path. One that the service cannot use is left out. */

@@ -31,6 +31,6 @@ export async function inspectComponent(
   ]);
   const intact = !found.includes(false) && (service?.enabled ?? true);
   if (!daemon) return { component, intact };
-  const faithful = service?.process && startedFrom(service.process, daemon.service) && !defined.includes(false);
-  return { component, intact, state: faithful ? 'running' : service?.process ? 'stale' : 'down' };
+  const matchesSettings = service?.process && startedFrom(service.process, daemon.service) && !defined.includes(false);
+  return { component, intact, state: matchesSettings ? 'running' : service?.process ? 'stale' : 'down' };
 }

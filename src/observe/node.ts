@@ -33,7 +33,7 @@ interface Subject {
 }
 
 const UNEDITED: MemberInstance['edited'] = {};
-const UNDEFINED = { defined: false, enabled: false, edited: UNEDITED, frayed: false, missingPrograms: [] };
+const UNDEFINED = { defined: false, enabled: false, edited: UNEDITED, needsFileRepair: false, missingPrograms: [] };
 export const FOLDER_FILES = ['*.pem', 'bootstrap.env'];
 
 /** Asks, before the record is known, what `inspectNode` will ask if the member is as the file says. */
@@ -89,7 +89,7 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
   };
   if (foreign) {
     const { pid, settings, data = stored } = incumbent ?? {};
-    const process = pid === undefined ? undefined : { pid, faithful: true };
+    const process = pid === undefined ? undefined : { pid, matchesSettings: true };
     const pairs = await readPairs(visit, files, settings, folder);
     return { ...identity, ...UNDEFINED, foreign, data, settings, process, pairs };
   }
@@ -110,11 +110,11 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
     dataInUse,
     elsewhere,
     settings,
-    process: process && { pid: process.pid, faithful: running !== undefined },
+    process: process && { pid: process.pid, matchesSettings: running !== undefined },
     defined: settings !== undefined && definitionOf(settings).some(({ path }) => edited[path] !== ''),
     enabled: service?.enabled ?? false,
     edited,
-    frayed: needsFileRepair(visit, files, settings, record),
+    needsFileRepair: needsFileRepair(visit, files, settings, record),
     missingPrograms: programs.filter((_, i) => !present[i]),
     pairs,
   };

@@ -14,7 +14,7 @@ import { formatBytes } from '../util/units.js';
 
 /** Settings are on trial until they are recorded as working, and a member that fails its trial is not healthy. */
 export function isOnTrial({ foreign, process, settings, record }: MemberInstance): boolean {
-  return !foreign && process?.faithful === true && !same(settings, record?.good);
+  return !foreign && process?.matchesSettings === true && !same(settings, record?.good);
 }
 
 export function withFault(node: MemberInstance, fault: string | undefined): MemberInstance {

@@ -45,7 +45,7 @@ export function kindOf(step: Step): StepKind<Step> {
 export function predict(facts: Facts, step: Step): Facts {
   const after = kindOf(step).predict(step, facts);
   const chore = choreOf(step);
-  return chore === undefined ? after : { ...after, chores: [...(after.chores ?? []), chore] };
+  return chore === undefined ? after : { ...after, choresDone: [...(after.choresDone ?? []), chore] };
 }
 
 /** Names a step that leaves no trace by which a later look could tell that it was done. */

@@ -161,11 +161,11 @@ function reportOf(model: Model, slot: Slot, declared?: Declared): MemberReport {
       .map((other) => `${host.name} ${other.dataDir}`),
     record,
     settings: record?.current,
-    process: process && { pid: String(process.pid), faithful: same(process.settings, record?.current) },
+    process: process && { pid: String(process.pid), matchesSettings: same(process.settings, record?.current) },
     defined: unit !== undefined,
     enabled: unit?.enabled ?? false,
     edited: {},
-    frayed: false,
+    needsFileRepair: false,
     missingPrograms: [record?.current?.program, record?.good?.program, record?.spare].filter(
       (path) => path && !host.programs[path],
     ) as string[],
@@ -178,7 +178,7 @@ function reportOf(model: Model, slot: Slot, declared?: Declared): MemberReport {
     const supervisors = [{ type: 'unit' as const, name: 'etcd', enabled: true, active: process !== undefined }];
     const foreign = entry ? { supervisors, owner: '0:0', agents: [], settings } : undefined;
     Object.assign(node, { foreign, settings, defined: false, enabled: false, missingPrograms: [] });
-    if (node.process) node.process.faithful = true;
+    if (node.process) node.process.matchesSettings = true;
   }
   if (!answers || !process || !data || !entry) return { node };
   const downgradeTo = process.version >= '3.6' ? raft?.downgradeTo : undefined;

@@ -115,7 +115,7 @@ function checkPorts(facts: Facts, node: DeclaredNode): void {
   const machine = machineOf(facts, node);
   const neighbours = facts.nodes.filter((own) => own.machine === node.machine && own.process);
   // A process that was started from edited settings may hold any port, and is about to be restarted.
-  if (neighbours.some((own) => !own.process?.faithful)) return;
+  if (neighbours.some((own) => !own.process?.matchesSettings)) return;
   const held = [
     ...neighbours.flatMap(({ settings }) => (settings ? listenersOf(settings) : [])),
     ...machine.components.flatMap(({ component, state }) => (state !== 'down' && component.daemon?.listeners) || []),

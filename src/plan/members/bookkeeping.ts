@@ -20,7 +20,7 @@ export function commitWorkingSettings(_: Spec, facts: Facts): Change[] {
 
 function provenRecord(facts: Facts, node: MemberInstance): MemberRecord | undefined {
   const { settings, record, process, status, declared } = node;
-  if (!settings || !process?.faithful || !same(record?.current, settings)) return undefined;
+  if (!settings || !process?.matchesSettings || !same(record?.current, settings)) return undefined;
   if (status && status.version !== settings.version) return undefined;
   const offer = declared?.offer;
   const onDisk = offer?.program === settings.program && offer.version === settings.version && offer.installed;
@@ -45,8 +45,8 @@ function provenRecord(facts: Facts, node: MemberInstance): MemberRecord | undefi
 
 /** Puts back a deleted CA bundle, or enables a disabled service, under a member that runs. */
 export function mendFiles(_: Spec, facts: Facts): Change[] {
-  const frayed = declaredNodes(facts).filter(
-    (node) => node.process && node.settings && node.defined && entryOf(facts, node) && (node.frayed || !node.enabled),
+  const damaged = declaredNodes(facts).filter(
+    (node) => node.process && node.settings && node.defined && entryOf(facts, node) && (node.needsFileRepair || !node.enabled),
   );
-  return changeOf(frayed.map((node) => ({ ...onNode(node), action: 'mend' })));
+  return changeOf(damaged.map((node) => ({ ...onNode(node), action: 'mend' })));
 }

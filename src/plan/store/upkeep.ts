@@ -13,7 +13,7 @@ import { type Change, changeOf, type Intent } from '../goal.js';
 import { waitFor } from '../members/launch.js';
 
 export function isDue(facts: Facts, step: Step): boolean {
-  return !facts.chores?.includes(choreOf(step) ?? '');
+  return !facts.choresDone?.includes(choreOf(step) ?? '');
 }
 
 function isOutOfSpace(facts: Facts): boolean {

@@ -103,14 +103,14 @@ export function started(before: Facts, step: Launch): Facts {
     walDir: settings.options['wal-dir'],
     move: node.move && { ...node.move, walDir: settings.options['wal-dir'] },
     leaves: { ...node.leaves, ...suppliedLeaves(node) },
-    process: { pid: 'new', faithful: true },
+    process: { pid: 'new', matchesSettings: true },
     foreign: undefined,
     status: node.status && { ...node.status, version: settings.version, leader: undefined },
     healthy: false,
     defined: true,
     enabled: true,
     edited: {},
-    frayed: false,
+    needsFileRepair: false,
   }));
 }
 
@@ -132,7 +132,7 @@ function purposeOf(node: MemberInstance, { settings, bootstrap }: Launch): strin
   if (SIDES.some((side) => !same([before[side].secure, before[side].tls], [settings[side].secure, settings[side].tls])))
     return ` with ${which} TLS settings`;
   if (!same(before, settings)) return ` with ${which} settings`;
-  return node.defined && (Object.keys(node.edited).length > 0 || node.process?.faithful === false)
+  return node.defined && (Object.keys(node.edited).length > 0 || node.process?.matchesSettings === false)
     ? ', undoing changes made by hand'
     : '';
 }

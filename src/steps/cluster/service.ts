@@ -71,7 +71,7 @@ export const SERVICE_KINDS: Kinds<ServiceStep> = {
     diff: noDiff,
     warnings: none,
     identity: byPlace,
-    predict: ({ node }, facts) => withNode(facts, node, () => ({ frayed: false, enabled: true })),
+    predict: ({ node }, facts) => withNode(facts, node, () => ({ needsFileRepair: false, enabled: true })),
     handling: INSTANT,
   },
   stop: {
