@@ -94,7 +94,9 @@ export class Campaign {
   }
 
   private async copyData({ from, to }: Round, writer: Writer) {
-    const copy = `rm -rf ${to.dataDir}; mkdir ${to.dataDir}; cp -a ${from.dataDir}/member ${to.dataDir}/`;
+    const once = `rm -rf ${to.dataDir}; mkdir ${to.dataDir}; cp -a ${from.dataDir}/member ${to.dataDir}/`;
+    // etcd may purge a file while it is being copied.
+    const copy = `{ ${once}; } || { ${once}; }`;
     await Promise.all(from.hosts.map((i) => this.site.lab.on(i, copy)));
     await writer.progress(3);
   }

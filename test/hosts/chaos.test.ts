@@ -31,7 +31,7 @@ const ROUNDS: Round[] = [
     faults: [{ kind: 'fill', host: 2, spareKib: 0, after: 0 }],
     takenBack: true,
   },
-  // After seed 21, round 3: recording the restarted member deletes the certificate that going back needs.
+  // Recording the restarted member deletes the certificate that going back needs.
   { from: TUNED, to: { ...TUNED, clientTls: 'files' }, faults: [{ kind: 'interrupt', after: 1 }], takenBack: true },
 ];
 
