@@ -25,7 +25,7 @@ interface Rival {
 /**
  * One run at a time. A run puts a claim on each machine and then reads the others' claims, so of two that collide at
  * least one sees the other; the younger withdraws. A claim counts while the shell that made it lives and its heartbeat
- * is fresh.
+ * is fresh, and for as long as any script of its run is at work.
  */
 export class Lock {
   private readonly token = `${Date.now()}-${randomBytes(4).toString('hex')}`;
@@ -53,7 +53,7 @@ export class Lock {
       throw refusal(
         'locked',
         `another run holds the lock on ${blocker.host}: ${blocker.holder}, since ${since}`,
-        `Wait for it to end. If it has died, its lock ends within ${EXPIRY_SECONDS} s.`,
+        `Wait for it to end. If it has died, its lock ends within ${EXPIRY_SECONDS} s, or with the command that it left running there.`,
       );
     }
   }
@@ -69,11 +69,12 @@ export class Lock {
     const host = this.hosts.get(machine.host);
     return {
       ...host,
-      // The claim passes to the shell that does the work, so that it outlives a run that is killed meanwhile.
       run: (script, options) =>
-        host.run(lines(this.renewal(machine, sh`$$`), script), options).catch((error: unknown) => {
-          throw error instanceof Error && error.message.includes(LOST) ? lost(machine) : error;
-        }),
+        host
+          .run(lines(this.renewal(machine, sh`$$`), this.markedBusy(machine, script)), options)
+          .catch((error: unknown) => {
+            throw error instanceof Error && error.message.includes(LOST) ? lost(machine) : error;
+          }),
     };
   }
 
@@ -91,9 +92,22 @@ export class Lock {
   /** A machine drops out of sight when it has left the cluster, which is fine, or when it fails, which is not. */
   private async leave(machine: LockTarget): Promise<void> {
     this.held.delete(machine.id);
-    await this.guarded(machine)
-      .run(this.withdrawal(machine), { purpose: 'release the lock', timeoutMs: HEARTBEAT })
+    await this.hosts
+      .get(machine.host)
+      .run(lines(this.renewal(machine, sh`$$`), this.withdrawal(machine)), {
+        purpose: 'release the lock',
+        timeoutMs: HEARTBEAT,
+      })
       .catch(() => Promise.reject(lost(machine)));
+  }
+
+  /** A script goes on when its run is killed, and then nobody sends heartbeats for it. */
+  private markedBusy({ layout }: LockTarget, script: Script): Script {
+    return sh`busy=${layout.run}/busy-$$; trap 'rm -f "$busy"' EXIT
+sh -c 'echo "$PPID $1"' sh ${`${this.token} ${holder()}`} >"$busy"
+(:
+${script}
+)`;
   }
 
   private withdrawal(machine: LockTarget): Script {
@@ -119,6 +133,10 @@ claim 2>/dev/null || claim
 for file in ${run}/lock-*; do
   [ "$file" != ${this.claimOn(machine)} ] && { read -r pid beat holder <"$file"; } 2>/dev/null || continue
   if alive "$pid" && [ $((now - beat)) -le ${EXPIRY_SECONDS} ]; then echo "\${file##*/lock-} $holder"; else rm -f "$file"; fi
+done
+for file in ${run}/busy-*; do
+  { read -r pid token holder <"$file"; } 2>/dev/null && [ "$token" != ${this.token} ] || continue
+  if alive "$pid"; then echo "$token $holder"; else rm -f "$file"; fi
 done`;
     this.held.set(machine.id, { machine, renewed: Date.now() });
     const output = await this.hosts.get(machine.host).run(script, { purpose: 'take the lock' });
