@@ -9,6 +9,9 @@ interface Stored {
   options: Record<string, string>;
 }
 
+/** All that etcd puts into a data directory. */
+export const ETCD_PARTS = ['member', 'fixtures', 'proxy'];
+
 export function walDirOf({ dataDir, options }: Stored): string {
   return options['wal-dir'] ?? `${dataDir}/member/wal`;
 }
@@ -59,6 +62,12 @@ export function inspectData({ dataDir, options }: Stored): Script {
 
 export function inspectWalDir(walDir: string): Script {
   return lines(printLogHead(walDir), printLitter(walDir));
+}
+
+/** Prints the name of one entry that is neither etcd's nor Quorate's. */
+export function findStrayEntry(dataDir: string): Script {
+  const known = [...ETCD_PARTS, 'lost+found', 'aside-*'].flatMap((name) => ['!', '-name', name]);
+  return sh`find ${dataDir}/ -mindepth 1 -maxdepth 1 ${known} | head -n 1`;
 }
 
 function printLogHead(folder: string): Script {

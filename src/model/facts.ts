@@ -144,7 +144,8 @@ export interface MemberInstance {
 
 /** A node that a member is to become, and what is in that node's data directory now. */
 export interface Move extends Pick<MemberInstance, 'id' | 'dataDir' | 'folder' | 'walDir'> {
-  holds: 'no newer data' | 'current data' | 'the same folder';
+  /** With `the only copy`, the member's own folder has no data that it could be compared with. */
+  holds: 'no newer data' | 'current data' | 'the only copy' | 'the same folder';
 }
 
 export interface Outdated {
@@ -178,7 +179,9 @@ export interface Declared {
   /** What is in the folder that the option wal-dir names, and the data directory that its own would lie within. */
   walDir?: DataState;
   enclosingData?: string;
-  /** Where the file's data directory and wal-dir are. */
+  /** A path in the file's data directory that is neither etcd's nor Quorate's. */
+  strayEntry?: string;
+  /** Where the file's data directory and its log are. */
   disk?: Disk;
   walDisk?: Disk;
   userExists: boolean;

@@ -138,3 +138,8 @@ export function runningVersion({ status, process, settings, record }: MemberInst
   if (process) return status?.version ?? settings?.version;
   return (record?.good ?? settings)?.version;
 }
+
+/** Whether a member's data is in the folder that it is to move to, and not in its own. */
+export function isAtDestination({ move }: MemberInstance): boolean {
+  return move?.holds === 'current data' || move?.holds === 'the only copy';
+}

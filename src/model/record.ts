@@ -36,8 +36,8 @@ export interface MemberRecord {
   memberId?: string;
   /** The mount points that its data and log were on then, other than the root. */
   mounts?: string[];
-  /** Its former data directory. Going back there is a move too. */
-  movedFrom?: string;
+  /** Its former data directories, the latest last. Going back to that one is a move too. */
+  movedFrom?: string[];
 }
 
 export interface Restoring {

@@ -62,7 +62,7 @@ export function afterMove(node: MemberInstance, { id, dataDir, folder, walDir }:
       current: relocated(record.current),
       good: relocated(record.good),
       mounts: undefined,
-      movedFrom: node.dataDir,
+      movedFrom: [...(record.movedFrom ?? []).filter((old) => old !== node.dataDir), node.dataDir],
     },
     leaves: Object.fromEntries(Object.entries(node.leaves).map(([old, leaf]) => [path(old), leaf])),
     process: undefined,

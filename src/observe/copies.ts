@@ -38,7 +38,7 @@ function memberOf(node: MemberInstance, nodes: MemberInstance[], machines: Machi
       other.machine === node.machine &&
       !other.declared &&
       voters.some(({ id }) => id === identityOf(other)?.memberId) &&
-      (alone || other.record?.movedFrom === node.dataDir),
+      (alone || other.record?.movedFrom?.at(-1) === node.dataDir),
   );
   return mover && idOf(mover);
 }
@@ -106,7 +106,8 @@ function dataDirByHand({ settings, edited }: MemberInstance): string | undefined
 
 function contentsOf(place: MemberInstance, runner: MemberInstance, current: MemberInstance | undefined): Move['holds'] {
   if (place.disk && place.disk.folderId === runner.disk?.folderId) return 'the same folder';
-  return current === place ? 'current data' : 'no newer data';
+  if (current !== place) return 'no newer data';
+  return identityOf(runner) || place.dataInUse ? 'current data' : 'the only copy';
 }
 
 /** Marks the data that has the ID of a member which is somewhere else, as after cloning a host's disk. */

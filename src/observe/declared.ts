@@ -1,6 +1,6 @@
 import { readSnapshots } from '../backup/on-hosts.js';
 import type { Layout } from '../catalog/layout.js';
-import { findEnclosingData, inspectWalDir, parseData } from '../etcd/data-dir.js';
+import { findEnclosingData, findStrayEntry, inspectWalDir, parseData, walDirOf } from '../etcd/data-dir.js';
 import { canRead, readClosedFolder, readGroupId } from '../host/accounts.js';
 import { readDisk } from '../host/disk.js';
 import { readFile } from '../host/files.js';
@@ -116,15 +116,22 @@ async function inspectBackups(
 async function inspectSurroundings(
   reader: HostReader,
   { dataDir, options }: MemberSpec,
-): Promise<Pick<Declared, 'walDir' | 'enclosingData' | 'disk' | 'walDisk'>> {
+): Promise<Pick<Declared, 'walDir' | 'enclosingData' | 'strayEntry' | 'disk' | 'walDisk'>> {
   const walDir = options['wal-dir'];
-  const [enclosing, log, disk, walDisk] = await Promise.all([
+  const [enclosing, stray, log, disk, walDisk] = await Promise.all([
     reader.ask(findEnclosingData(dataDir)),
+    reader.ask(findStrayEntry(dataDir)),
     walDir === undefined ? '' : reader.ask(inspectWalDir(walDir)),
     readDisk(reader, dataDir),
-    walDir === undefined ? undefined : readDisk(reader, walDir),
+    readDisk(reader, walDirOf({ dataDir, options })),
   ]);
-  return { walDir: parseData(log), enclosingData: enclosing || undefined, disk, walDisk };
+  return {
+    walDir: parseData(log),
+    enclosingData: enclosing || undefined,
+    strayEntry: stray.trim() || undefined,
+    disk,
+    walDisk,
+  };
 }
 
 function obstacleOf(offer: AvailableBinary | Obstacle): Obstacle | undefined {

@@ -134,7 +134,8 @@ function randomFaults(from: Shape, to: Shape, random: Random): Fault[] {
   };
   const faults = random.chance(0.8) ? [onHost(random.pick(hosts))] : [];
   const [first] = faults;
-  if (first && 'host' in first && random.chance(0.15) && hosts.length > 1) faults.push(onHost(other(random, hosts, first.host)));
+  if (first && 'host' in first && random.chance(0.15) && hosts.length > 1)
+    faults.push(onHost(other(random, hosts, first.host)));
   if (!first || random.chance(0.4)) {
     // The last of them, since a dead run has no further lines.
     const after = Math.max(moment(), ...faults.map((fault) => fault.after));

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { useLab } from '../support/lab.js';
 import { type LiveCluster, stepsOf, useLiveCluster } from '../support/live.js';
+import { until } from '../support/until.js';
 
 const lab = useLab(4);
 const HOME = '/var/lib/etcd/test';
@@ -34,6 +35,12 @@ describe('the data of a sole member', () => {
     expect(await runsIn(4)).toBe(dataDir ?? HOME);
     await keys.check();
     return result;
+  };
+  const refuseWhileDown = async (edit: ReturnType<typeof file>) => {
+    live.workspace.write(edit);
+    const { code, json } = await live.workspace.quorate('apply', '--yes', '--json');
+    expect([code, await runsIn(4)]).toEqual([3, '']);
+    return json.error;
   };
 
   test('moves from the current data, whatever older copy is there, and the old folder is retired', async () => {
@@ -87,15 +94,64 @@ describe('the data of a sole member', () => {
     const walled = { runtime: { type: 'systemd', directives: { InaccessiblePaths: '/data/walled' } } };
     await on(4, 'mkdir /data/walled');
     await live.edit(file('/data/moved', walled), { pauses: true });
+    const database = () => on(4, 'stat -c %i /data/moved/member/snap/db');
+    const original = await database();
     const { json } = await live.edit(file('/data/walled/etcd', walled), { exit: 1, pauses: true });
     expect(json.error.message).toContain('It is back in its former data directory');
     expect(await runsIn(4)).toBe('/data/moved');
+    expect(await database(), 'the old disk needs no room for a second copy').toBe(original);
     await keys.check();
+  });
+
+  test('the copy of a killed run keeps the lock, however long it takes', async () => {
+    const slowCp = `#!/bin/sh
+case $* in *aside-moving*) touch /run/copying; for _ in $(seq 300); do [ -e /run/copying ] || break; sleep 1; done ;; esac
+exec /bin/cp "$@"`;
+    await lab.on(4, 'cat >/usr/local/bin/cp; chmod +x /usr/local/bin/cp', slowCp);
+    live.workspace.write(file('/data/slow'));
+    const run = live.workspace.spawn('apply', '--yes');
+    await until('the copy', () => on(4, 'ls /run/copying').catch(() => ''));
+    run.kill('SIGKILL');
+    await run.result;
+    expect(await refuseWhileDown(file('/data/slow'))).toMatchObject({ code: 'locked' });
+    await on(4, 'rm /run/copying /usr/local/bin/cp');
+    await apply('/data/slow');
+  });
+
+  test("other programs' files stay where they are, and links into the old folder do no harm", async () => {
+    await on(4, 'mkdir -p /srv/shared/www /srv/linked; cp -a /data/slow/member /srv/shared; touch /data/slow/notes');
+    expect((await live.refuse(file('/srv/shared'))).message).toContain("not etcd's, such as /srv/shared/www");
+    await on(4, 'ln -s /data/slow/member /srv/linked/member; mkdir /disk /mnt/a; mount --bind /disk /mnt/a');
+    await apply('/srv/linked');
+    expect(await on(4, 'ls /data/slow')).toMatch(/^aside-\S+\nnotes$/);
+  });
+
+  test('a member leaves a disk that is read-only, and one that is not mounted only if allowed to', async () => {
+    await apply('/mnt/a/etcd');
+    await on(4, 'systemctl stop etcd; mount -o remount,ro,bind /mnt/a');
+    expect((await apply('/srv/rescued')).stderr).toContain('/mnt/a/etcd cannot be changed');
+    await on(4, 'mount -o remount,rw,bind /mnt/a');
+    await apply('/mnt/a/etcd');
+
+    await on(4, 'systemctl stop etcd; cp -a /mnt/a/etcd /srv/copy; umount /mnt/a');
+    expect((await refuseWhileDown(file('/srv/copy'))).hint).toContain('--allow discard');
+    const { stderr, stdout } = await live.workspace.ok('apply', '--yes', '--allow', 'discard');
+    expect(stdout + stderr).toContain('Nothing is mounted on /mnt/a');
+    await keys.check();
+  });
+
+  test('a log that was moved by hand is found, and never set aside', async () => {
+    const logIn = (path: string) => file('/srv/copy', { options: { 'wal-dir': path } });
+    await live.edit(logIn('/srv/wal1'), { pauses: true });
+    await on(4, 'systemctl stop etcd; mv /srv/wal1 /srv/wal2');
+    expect((await refuseWhileDown(logIn('/srv/wal2'))).hint).toContain('move it back to /srv/wal1');
+    await on(4, 'mv /srv/wal2 /srv/copy/member/wal');
+    await apply('/srv/copy');
   });
 
   test('memory is refused however it is reached, unless the file says volatile', async () => {
     await on(4, 'mkdir /mnt/fast; mount -t tmpfs tmpfs /mnt/fast; ln -s /var/tmp /mnt/scratch');
-    for (const edit of [file('/mnt/fast/etcd'), file('/data/moved', { options: { 'wal-dir': '/mnt/scratch/wal' } })])
+    for (const edit of [file('/mnt/fast/etcd'), file('/srv/copy', { options: { 'wal-dir': '/mnt/scratch/wal' } })])
       expect(await live.refuse(edit)).toMatchObject({
         code: 'volatile',
         hint: expect.stringContaining('volatile: true'),
@@ -103,6 +159,15 @@ describe('the data of a sole member', () => {
     await on(4, 'mount -o remount,size=20m /mnt/fast');
     const tight = await live.refuse(file('/mnt/fast/etcd', { volatile: true }));
     expect(tight.message).toMatch(/\/mnt\/fast on \S+ has 20.0 MiB free/);
+
+    const wal = '/srv/copy/member/wal';
+    await on(4, `mv ${wal} /srv/real; ln -s /srv/real/*.wal /mnt/fast/; ln -s /mnt/fast ${wal}`);
+    expect(await live.refuse(file('/srv/copy'))).toMatchObject({ code: 'volatile' });
+  });
+
+  test('destroy names the copies that moves have left', async () => {
+    const { stderr } = await live.workspace.ok('destroy', '--delete-data', '--yes');
+    expect(stderr).toMatch(/stays in \/data\/slow\/aside-/);
     await lab.reset(4);
   });
 });

@@ -196,7 +196,7 @@ export class SimulatedWorld implements World {
   private move({ node, to, start }: StepOf<'move-data'>, facts: Facts, from: Slot) {
     const { record, settings, leaves } = afterMove(nodeById(facts, node), to);
     const slot = this.slotAt({ host: from.host.name, dataDir: to.dataDir });
-    const { data, writes = 0 } = to.holds === 'current data' ? slot : from;
+    const { data, writes = 0 } = ['current data', 'the only copy'].includes(to.holds) ? slot : from;
     if (writes < Math.max(from.writes ?? 0, slot.data ? (slot.writes ?? 0) : 0) && from.data)
       this.violate(`${from.host.name} moved an older copy of its data`);
     Object.assign(slot, { data, writes, record, leaves });

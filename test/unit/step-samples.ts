@@ -135,7 +135,7 @@ export function samplesFor({ nodes: [node], machines: [machine] }): Record<strin
     commit: [{ record: { ...record, spare: '/spare' } }],
     'set-aside': [{}, { discards: true }],
     snapshot: [{ before: '3.6.11' }],
-    'move-data': ['no newer data', 'current data', 'the same folder'].map((holds, i) => ({
+    'move-data': ['no newer data', 'current data', 'the same folder', 'the only copy'].map((holds, i) => ({
       to: { ...to, holds },
       start: i === 0,
     })),

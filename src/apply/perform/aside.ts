@@ -1,3 +1,4 @@
+import { ETCD_PARTS } from '../../etcd/data-dir.js';
 import { type Script, sh } from '../../util/shell.js';
 import { compactTime } from '../../util/time.js';
 import type { Context } from './context.js';
@@ -18,4 +19,14 @@ export function setContentsAside(folder: string, aside: string): Script {
   find ${folder}/ -mindepth 1 -maxdepth 1 ! -name lost+found ! -name 'aside-*' -exec mv {} ${folder}/${aside}/ \;
   printf '%s\n' ${folder}/${aside}
 fi`;
+}
+
+/** The same for a data directory, in which all that is not etcd's stays where it is. */
+export function setDataAside(dataDir: string, aside: string): Script {
+  return sh`for part in ${ETCD_PARTS}; do
+  [ -e ${dataDir}/"$part" ] || [ -L ${dataDir}/"$part" ] || continue
+  [ -d ${dataDir}/${aside} ] || mkdir -m 700 ${dataDir}/${aside} || exit 1
+  mv ${dataDir}/"$part" ${dataDir}/${aside}/ || exit 1
+done
+[ ! -d ${dataDir}/${aside} ] || printf '%s\n' ${dataDir}/${aside}`;
 }

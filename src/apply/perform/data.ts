@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { stagingOf } from '../../etcd/data-dir.js';
+import { ETCD_PARTS, stagingOf } from '../../etcd/data-dir.js';
 import { readerOf } from '../../host/reader.js';
 import { dissentOf } from '../../model/agreement.js';
 import { snapshotName } from '../../model/backups.js';
@@ -9,6 +9,7 @@ import { snapshotsFolder } from '../../model/record.js';
 import { REPLACE_DISSENTER } from '../../plan/disaster/dissent.js';
 import { copyAsSnapshot, findTool, localEtcdctl, saveSnapshot } from '../../render/etcdctl.js';
 import type { StepOf } from '../../steps/step.js';
+import { union } from '../../util/data.js';
 import { failure, refusal } from '../../util/errors.js';
 import { lines, type Script, sh } from '../../util/shell.js';
 import { MINUTE } from '../../util/time.js';
@@ -36,9 +37,11 @@ export async function deleteData(step: StepOf<'delete-data'>, context: Context):
   const script = lines(
     walDir !== undefined && sh`rm -f ${walDir}/*.wal ${walDir}/*.tmp; rmdir ${walDir} 2>/dev/null || :`,
     // Only what etcd and Quorate put there.
-    sh`rm -rf ${['member', 'fixtures', 'proxy'].map((name) => `${node.dataDir}/${name}`)} ${stagingOf(node)}
-rmdir ${node.dataDir} 2>/dev/null || :
-ls -d ${node.dataDir}/aside-* ${node.dataDir}.aside-* 2>/dev/null || :`,
+    sh`rm -rf ${ETCD_PARTS.map((name) => `${node.dataDir}/${name}`)} ${stagingOf(node)}
+rmdir ${node.dataDir} 2>/dev/null || :`,
+    ...union([node.dataDir, ...(node.record?.movedFrom ?? [])]).map(
+      (dataDir) => sh`ls -d ${dataDir}/aside-* ${dataDir}.aside-* 2>/dev/null || :`,
+    ),
   );
   const kept = await host.run(script, { purpose: `delete ${node.dataDir}`, timeoutMs: 10 * MINUTE });
   noteAside(context, kept, 'data that was set aside earlier stays in');

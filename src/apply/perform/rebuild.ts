@@ -14,7 +14,7 @@ import type { StepOf } from '../../steps/step.js';
 import { failure } from '../../util/errors.js';
 import { lines, type Script, sh } from '../../util/shell.js';
 import { MINUTE } from '../../util/time.js';
-import { asideName, noteAside, setContentsAside } from './aside.js';
+import { asideName, noteAside, setContentsAside, setDataAside } from './aside.js';
 import { type Context, siteOf } from './context.js';
 import { storeRecord } from './records.js';
 import { removal } from './service.js';
@@ -92,7 +92,7 @@ export async function swapData(step: StepOf<'swap-data'>, context: Context): Pro
     // Where the unpacked data is gone, a run that was killed has moved it into place already.
     sh`if [ -d ${staging}/data/member ]; then`,
     walDir !== undefined && setContentsAside(walDir, aside),
-    setContentsAside(node.dataDir, aside),
+    setDataAside(node.dataDir, aside),
     sh`mv ${staging}/data/member ${node.dataDir}/member; sync; fi`,
     storeRecord(machine.layout, recordAfterSwap(node, step)),
     sh`rm -rf ${staging}`,

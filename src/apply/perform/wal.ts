@@ -16,7 +16,9 @@ export function moveLog(
   const [source, target] = [from && walDirOf(from), walDirOf(to)];
   if (source === undefined || source === target) return record;
   return lines(
-    sh`if [ ${source} -ef ${target} ]; then`,
+    sh`has_log() { ls "$1"/*.wal >/dev/null 2>&1; }`,
+    // The only log must not be set aside because somebody has moved it already.
+    sh`if [ ${source} -ef ${target} ] || { has_log ${target} && ! has_log ${source}; }; then`,
     record,
     sh`else mkdir -p ${target}; chmod 700 ${target}`,
     requireRoom(target, sh`$(du -sk ${source}/ | cut -f1)`),

@@ -1,6 +1,6 @@
 import type { Facts, MemberInstance, Outdated } from '../../model/facts.js';
 import { liesIn } from '../../model/host.js';
-import { entryOf } from '../../model/queries.js';
+import { entryOf, isAtDestination } from '../../model/queries.js';
 import { kindOf } from '../../steps/index.js';
 import type { Step } from '../../steps/step.js';
 import { invalid, refusal } from '../../util/errors.js';
@@ -10,6 +10,7 @@ import { missingMountOf } from './disks.js';
 export function checkCopies(facts: Facts): void {
   for (const node of facts.nodes) {
     checkFolderIsItsOwn(facts, node);
+    checkMove(node);
     const clone = cloneProblem(facts, node);
     if (clone) throw refusal('cloned-data', clone.message, clone.hint);
   }
@@ -36,6 +37,19 @@ function checkFolderIsItsOwn(
   if (!nested) return;
   const message = `${member.dataDir} on ${host} overlaps the data directory ${nested.realPath}`;
   throw refusal('foreign-data', message, `Give ${name} a dataDir outside it.`);
+}
+
+/** A move retires the old folder, and gives all that is in the new one to etcd's user. */
+function checkMove({ name, host, move, disk, walDisk, declared }: MemberInstance): void {
+  if (!move || !declared || move.holds === 'the same folder') return;
+  if (declared.strayEntry !== undefined) {
+    const message = `${move.dataDir} on ${host} holds files that are not etcd's, such as ${declared.strayEntry}`;
+    throw refusal('foreign-data', message, `Move them away, or give ${name} a dataDir of its own.`);
+  }
+  if (disk && walDisk && liesIn(walDisk.realPath, disk.realPath)) {
+    const message = `the wal-dir of ${name} on ${host} leads into its data directory, ${disk.realPath}`;
+    throw refusal('foreign-data', message, 'Apply another wal-dir first, and change dataDir afterwards.');
+  }
 }
 
 interface Problem {
@@ -109,7 +123,7 @@ export function whyNotThisData(steps: Step[], facts: Facts): string | undefined 
       const { node, moving } = impact;
       const { outdated, move, name } = node;
       if (outdated && entryOf(facts, node)) return outdatedProblem(node, outdated).message;
-      return move?.holds === 'current data' && !moving
+      return move && isAtDestination(node) && !moving
         ? `the data of ${name} is in ${move.dataDir} now, where \`quorate apply\` takes it up`
         : missingMountOf(node)?.message;
     });

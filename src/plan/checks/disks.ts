@@ -2,7 +2,7 @@ import { optionsOf, quotaOf } from '../../catalog/options/in-force.js';
 import { isNearlyFull } from '../../catalog/store-limits.js';
 import type { Facts, MemberInstance } from '../../model/facts.js';
 import type { Disk } from '../../model/host.js';
-import { declaredNodes, votingNodes } from '../../model/queries.js';
+import { declaredNodes, isAtDestination, votingNodes } from '../../model/queries.js';
 import { isVolatilePath } from '../../spec/checks/volatile.js';
 import { isExternal, type Spec } from '../../spec/types.js';
 import { refusal } from '../../util/errors.js';
@@ -12,9 +12,11 @@ import { formatBytes, MIB } from '../../util/units.js';
 const LOG_BYTES = 128 * MIB;
 
 /** The disks that a member's data and log are on, and those that the file puts them on. */
-function disksOf({ disk, walDisk, declared, move }: MemberInstance): Disk[] {
-  const left = move?.holds === 'current data';
-  return [left ? undefined : disk, walDisk, declared?.disk, declared?.walDisk].flatMap((found) => found ?? []);
+function disksOf(node: MemberInstance): Disk[] {
+  const { disk, walDisk, declared } = node;
+  return [isAtDestination(node) ? undefined : disk, walDisk, declared?.disk, declared?.walDisk].flatMap(
+    (found) => found ?? [],
+  );
 }
 
 export function missingMountOf(node: MemberInstance): { message: string; hint: string } | undefined {

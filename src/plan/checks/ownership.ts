@@ -85,6 +85,14 @@ export function checkFolders(_: Spec, facts: Facts): void {
       const message = `${path} on ${host} holds the log of ${neighbour.name}`;
       throw refusal('foreign-data', message, `Give ${name} a wal-dir of its own.`);
     }
+    if (!recorded && data === 'litter' && typeof walDir === 'object' && walDir.memberId === record?.memberId) {
+      const expected = record.current?.options['wal-dir'] ?? `${dataDir}/member/wal`;
+      throw refusal(
+        'outdated-data',
+        `the log of ${name} on ${host} is in ${path}, and its service has it in ${expected}`,
+        `If that is its latest log, move it back to ${expected}. \`quorate apply\` then takes it to the new place.`,
+      );
+    }
     if (walDir === 'none' || recorded || ours) continue;
     throw refusal(
       'foreign-data',

@@ -46,7 +46,8 @@ function provenRecord(facts: Facts, node: MemberInstance): MemberRecord | undefi
 /** Puts back a deleted CA bundle, or enables a disabled service, under a member that runs. */
 export function mendFiles(_: Spec, facts: Facts): Change[] {
   const damaged = declaredNodes(facts).filter(
-    (node) => node.process && node.settings && node.defined && entryOf(facts, node) && (node.needsFileRepair || !node.enabled),
+    (node) =>
+      node.process && node.settings && node.defined && entryOf(facts, node) && (node.needsFileRepair || !node.enabled),
   );
   return changeOf(damaged.map((node) => ({ ...onNode(node), action: 'mend' })));
 }

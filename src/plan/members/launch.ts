@@ -45,7 +45,9 @@ export function accountOf({ user, group }: Account): Account {
 export function runsWith(node: MemberInstance, settings: Settings): boolean {
   const version = node.status?.version ?? settings.version;
   const untouched = Object.keys(node.edited).length === 0 && same(node.record?.current, settings);
-  return node.process?.matchesSettings === true && untouched && version === settings.version && same(node.settings, settings);
+  return (
+    node.process?.matchesSettings === true && untouched && version === settings.version && same(node.settings, settings)
+  );
 }
 
 /** The last settings that worked, if they can still be run. `installing` looks ahead to after the pending install. */

@@ -1,5 +1,5 @@
 import { snapshotName } from '../../model/backups.js';
-import type { Move } from '../../model/facts.js';
+import type { Facts, Move } from '../../model/facts.js';
 import { machineOf, nodeById } from '../../model/queries.js';
 import { snapshotsFolder } from '../../model/record.js';
 import { afterMove } from '../../model/transitions.js';
@@ -30,6 +30,17 @@ export type DataStep =
   /** Stops the member, takes its current data to another folder, and retires the old one. */
   | (OnNode & { action: 'move-data'; to: Move; start: boolean })
   | (OnNode & { action: 'delete-data' });
+
+const SWITCHES = {
+  'current data': 'has its current data',
+  'the only copy': 'has the only copy of its data in sight',
+  'the same folder': 'is the same folder',
+};
+
+/** The mount point of a disk that may have later writes than the copy which a member is to start on. */
+function unmountedOriginal({ node, to }: OnNode & { to: Move }, facts: Facts): string | undefined {
+  return to.holds === 'the only copy' ? nodeById(facts, node).disk?.missingMount : undefined;
+}
 
 export const DATA_KINDS: Kinds<DataStep> = {
   'set-aside': {
@@ -67,15 +78,24 @@ export const DATA_KINDS: Kinds<DataStep> = {
       ...restarting(step, facts),
       { type: 'opens-data', node: nodeById(facts, step.node), moving: true },
     ],
-    risk: interrupting,
+    risk: (step, facts) => ({
+      ...interrupting(step, facts),
+      ...(unmountedOriginal(step, facts) !== undefined && { requires: 'discard', mustBePlanned: true }),
+    }),
     wording({ node, member, to: { dataDir, holds } }, facts) {
       const from = nodeById(facts, node).dataDir;
       if (holds === 'no newer data') return changes(`move the data of ${member} from ${from} to ${dataDir}`);
-      const what = holds === 'current data' ? 'has its current data' : 'is the same folder';
-      return changes(`switch ${member} from ${from} to ${dataDir}, which ${what}`);
+      return changes(`switch ${member} from ${from} to ${dataDir}, which ${SWITCHES[holds]}`);
     },
     diff: noDiff,
-    warnings: none,
+    warnings(step, facts) {
+      if (step.to.holds !== 'the only copy') return [];
+      const mount = unmountedOriginal(step, facts);
+      const why = mount ? `Nothing is mounted on ${mount}` : `${nodeById(facts, step.node).dataDir} has no data`;
+      return [
+        `${why} on ${step.host}, so ${step.to.dataDir} cannot be compared with it. If that is an older copy, ${step.member} loses its later writes.`,
+      ];
+    },
     identity: (step) => ({ subject: placeOf(step, step.to.dataDir, step.to.holds), content: step.start }),
     predict({ node: id, to, start }, before) {
       const facts = withNode(before, id, (node) => afterMove(node, to));
