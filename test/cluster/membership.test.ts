@@ -100,16 +100,24 @@ describe('growing and shrinking', () => {
 
   test('the last member is never given up', async () => {
     const samePorts = { address: net.address(14), clientPort: net.clientPort + 2, peerPort: net.peerPort + 2 };
-    const error = await live.refuse(file([], { sole: at(6, samePorts) }), '--allow', 'remove');
+    // A former member's folder makes it a successor. To an empty one, the sole member would move.
+    const error = await live.refuse(file([], { sole: at(5, samePorts) }), '--allow', 'remove');
     expect(error.message).toContain('last member');
     live.workspace.write(file([]));
     expect((await live.workspace.quorate('apply', '--yes', '--allow', 'remove')).code).toBe(2);
   });
 
   test('a sole member is replaced by one elsewhere, without a pause', async () => {
-    const result = await live.edit(file([6]), { remove: true });
-    expect(stepsOf(result, ...MEMBERSHIP)).toEqual([...joins('etcd06'), 'remove-member sole']);
-    expect(await live.names()).toEqual(['etcd06']);
+    const result = await live.edit(file([5]), { remove: true });
+    expect(stepsOf(result, ...MEMBERSHIP)).toEqual([...joins('etcd05'), 'remove-member sole']);
+    expect(await live.names()).toEqual(['etcd05']);
+  });
+
+  test('a sole member moves to an empty folder on its machine, and keeps its ID', async () => {
+    const ids = await live.ids();
+    const result = await live.edit(file([6]), { pauses: true });
+    expect(stepsOf(result, 'move-data', ...MEMBERSHIP)).toEqual(['move-data etcd06']);
+    expect(await live.members()).toMatchObject([{ id: ids[0], name: 'etcd06' }]);
   });
 });
 

@@ -9,9 +9,9 @@ import {
   entryAt,
   entryOf,
   hasQuorum,
-  NO_QUORUM,
   nodeOf,
   runningVersion,
+  votersOf,
   votingNodes,
   whyNotAllPresent,
 } from '../../model/queries.js';
@@ -36,6 +36,7 @@ import { installLateTools } from '../versions/deferred-etcdctl.js';
 import { whyNotThisVersion } from '../versions/upgrade.js';
 import { firstSettings, firstStart, makeReady } from './create.js';
 import { prerequisites, runsWith, settingsOf, startStep, waitFor } from './launch.js';
+import { explainNoQuorum } from './stranded.js';
 
 /** The members of the file that are not yet voters. One that is to be stopped joins when it is to run. */
 export function joiners(facts: Facts): DeclaredNode[] {
@@ -102,7 +103,7 @@ export function* joinMembers(_: Spec, facts: Facts): Iterable<Change> {
 }
 
 export function whyNotJoin(facts: Facts, node: DeclaredNode): string | undefined {
-  if (!hasQuorum(facts)) return NO_QUORUM;
+  if (!hasQuorum(facts)) return explainNoQuorum(facts);
   if (reservationOf(facts, node)) return undefined;
   if (entriesOf(facts).some((entry) => entry.learner)) return 'another learner has yet to finish joining';
   return (
@@ -176,5 +177,9 @@ export function obstaclesOf(facts: Facts, node: DeclaredNode): MemberInstance[] 
 function whyInTheWay(facts: Facts, node: DeclaredNode): string | undefined {
   const [other] = obstaclesOf(facts, node);
   if (!other) return undefined;
-  return `the member in ${other.dataDir} still has its ports or service name on ${node.host}`;
+  const reason = `the member in ${other.dataDir} still has its ports or service name on ${node.host}`;
+  const last = votersOf(facts).length === 1 && entryOf(facts, other);
+  return last
+    ? `${reason}, and is the last member; name an empty dataDir to move it, or add a second member first`
+    : reason;
 }

@@ -10,12 +10,12 @@ import {
   nodeOf,
   resembles,
   votingNodes,
-  whyNoQuorum,
 } from '../../model/queries.js';
 import type { Spec } from '../../spec/types.js';
 import { onEntry } from '../../steps/place.js';
 import type { Change } from '../goal.js';
 import { joiners, joinerTlsConfigs, obstaclesOf, reservationOf, whyNotJoin } from './join.js';
+import { explainNoQuorum } from './stranded.js';
 
 /** Removes entries that nothing will come of: wiped and dead members, and learners that nobody is waiting for. */
 export function* evictDeadMembers(_: Spec, facts: Facts): Iterable<Change> {
@@ -34,7 +34,7 @@ export function* evictDeadMembers(_: Spec, facts: Facts): Iterable<Change> {
       : excused.some((member) => resembles(entry, member));
     if (wanted || reserved.includes(entry)) continue;
     const doubt = !node && unknown && `${unknown.name} cannot be reached, and may be this member`;
-    yield removal(facts, entry, whyNoQuorum(facts) ?? (doubt || undefined));
+    yield removal(facts, entry, explainNoQuorum(facts) ?? (doubt || undefined));
   }
 }
 
