@@ -5,8 +5,10 @@ import { readFirewall } from '../host/firewall.js';
 import { readerOf } from '../host/reader.js';
 import type { KeyPair } from '../model/certificate.js';
 import type { BrokenLink, Machine, MemberInstance } from '../model/facts.js';
+import { OUTSIDE } from '../model/outside.js';
 import type { SideName } from '../spec/types.js';
 import { same, uniqueBy } from '../util/data.js';
+import { OutsideView } from './outside.js';
 
 /** How the observer calls from a node's host, and as that node. */
 export interface Caller {
@@ -35,7 +37,7 @@ export async function findBrokenLinks(nodes: MemberInstance[], caller: Caller): 
           address: port.address,
           port: port.port,
         };
-        return cause ? [{ ...ends, cause, firewall: await firewallBetween(from, to, cause, caller) }] : [];
+        return cause ? [{ ...ends, cause, firewall: await firewallOn([to, from], cause, caller) }] : [];
       };
       const current = to.process && to.settings?.peer;
       const [peer, client] = [futurePort(from, to, 'peer'), futurePort(from, to, 'client')];
@@ -46,11 +48,32 @@ export async function findBrokenLinks(nodes: MemberInstance[], caller: Caller): 
       ];
     }),
   );
-  const links = (await Promise.all(calls)).flatMap((found) => found ?? []);
+  const fromOutside = members.map((to) => linkFromOutside(to, members, caller));
+  const links = (await Promise.all([...calls, ...fromOutside])).flatMap((found) => found ?? []);
   return uniqueBy(links, ({ machine, address, port }) => `${machine} ${address} ${port}`);
 }
 
 type Cause = BrokenLink['cause'];
+
+/** By a host's connection, which lasts as long as the run. */
+const outsideViews = new WeakMap<Connection, OutsideView>();
+
+async function linkFromOutside(to: MemberInstance, members: MemberInstance[], caller: Caller): Promise<BrokenLink[]> {
+  const connection = caller.connectionOf(to);
+  if (connection.name === 'localhost') return [];
+  const view = outsideViews.get(connection) ?? new OutsideView();
+  outsideViews.set(connection, view);
+  const alone = members.every(({ machine }) => machine === to.machine);
+  const loss = await view.lossOf(to, alone);
+  if (!loss || (loss.cause === 'silent' && hidesClosedPorts(to))) return [];
+  const firewall = await firewallOn([to], loss.cause, caller);
+  return [{ machine: OUTSIDE, from: OUTSIDE, to: to.name, side: 'client', ...loss, firewall }];
+}
+
+/** In its stealth mode, macOS drops what comes to a closed port. */
+function hidesClosedPorts({ declared }: Pick<MemberInstance, 'declared'>): boolean {
+  return declared?.runtime.type === 'launchd';
+}
 
 /** A port that the file gives a member on another machine, and on which that member does not listen yet. */
 function futurePort(
@@ -58,8 +81,7 @@ function futurePort(
   { machine, declared, process, settings }: MemberInstance,
   side: SideName,
 ): Port | undefined {
-  // In its stealth mode, macOS drops what comes to a closed port.
-  if (!declared || machine === from.machine || declared.runtime.type === 'launchd') return undefined;
+  if (!declared || machine === from.machine || hidesClosedPorts({ declared })) return undefined;
   const { address, port } = declared.member[side];
   const current = process && settings?.[side];
   return current && same([current.address, current.port], [address, port])
@@ -94,20 +116,16 @@ async function whyNoPeer(
   // A process that is still starting has no port to call.
   if (!caller.machineOf(to).listeners.some((listener) => listener.port === port.port)) return undefined;
   const pair = from.process && caller.peerPairOf(from);
-  const answer = await knock(caller.connectionOf(from), port, pair);
+  // A joiner has no certificate yet, and under TLS 1.2 a call without one ends as if the port were closed.
+  const answer = await knock(caller.connectionOf(from), port, pair ?? caller.peerPairOf(to));
   // Only a member that Quorate runs is known to show that very certificate.
   if (answer === 'rejected' && (!pair || from.foreign)) return undefined;
   return answer === 'open' ? undefined : answer;
 }
 
-async function firewallBetween(
-  from: MemberInstance,
-  to: MemberInstance,
-  cause: Cause,
-  caller: Caller,
-): Promise<string | undefined> {
+async function firewallOn(nodes: MemberInstance[], cause: Cause, caller: Caller): Promise<string | undefined> {
   if (cause === 'rejected') return undefined;
-  const sightings = [to, from].map(async (node) => {
+  const sightings = nodes.map(async (node) => {
     const name = await readFirewall(readerOf(caller.connectionOf(node))).catch(() => undefined);
     return name && `${name} on ${node.host}`;
   });
