@@ -31,9 +31,33 @@ test('a peer port that is shut on every host is named before anything is install
   expect((await lab.attempt(1, 'test -e /var/lib/quorate')).code).toBe(1);
 });
 
-test('a member that its peers cannot dial does not join', async () => {
-  await filter(1);
+test('a sole member keeps a client port that clients outside can reach', async () => {
+  await filter(1, 'tcp dport 4000-4999 drop');
   await live.create(lab.spec([1]));
+  expect((await live.refuse(lab.spec([1], { clientPort: 4001 }))).message).toMatch(
+    /your machine cannot reach the client port of etcd01, \S+101:4001 .*firewall: nftables/,
+  );
+  await live.edit(lab.spec([1], { clientPort: 5001 }), { pauses: true });
+
+  // As behind a bastion, where the operator's machine reaches neither port.
+  await filter(1, 'tcp dport { 2379, 5001 } drop');
+  workspace.write(lab.spec([1]));
+  await workspace.ok('apply', '--yes');
+  await filter(1);
+  await live.edit(lab.spec([1]));
+});
+
+test('a restore onto members that cannot dial each other stops nobody', async () => {
+  const [snapshot, before] = [workspace.path('saved.db'), await pids()];
+  await workspace.ok('snapshot', 'save', snapshot);
+  workspace.write(lab.spec(3));
+  const { code, json } = await workspace.quorate('snapshot', 'restore', snapshot, '--yes', '--json');
+  expect([code, json.error.code]).toEqual([3, 'no-link']);
+  expect(json.error.message).toMatch(/cannot reach the peer port of etcd02.*nftables/);
+  expect(await pids()).toEqual(before);
+});
+
+test('a member that its peers cannot dial does not join', async () => {
   expect((await live.refuse(lab.spec(3))).message).toContain('etcd01 cannot reach the peer port of etcd02');
 
   // A port that refuses looks like one on which nothing listens yet.

@@ -16,7 +16,7 @@ export function checkCopies(facts: Facts): void {
   }
 }
 
-function checkFolderIsItsOwn(
+export function checkFolderIsItsOwn(
   { nodes }: Facts,
   { id, name, host, machine, declared, disk: current, move }: MemberInstance,
 ): void {

@@ -19,17 +19,21 @@ export function checkOwnership(spec: Spec, facts: Facts): void {
   checkDescribed(facts);
   checkNoNamesake(spec, facts);
   for (const node of facts.nodes) {
-    const twin = facts.nodes.find((other) => other !== node && other.id === node.id);
-    if (twin) {
-      throw invalid(
-        'same-member',
-        `${node.name} and ${twin.name} are the same machine and data directory`,
-        'Correct the host of one of them.',
-      );
-    }
+    checkNoTwin(facts, node);
     checkData(spec, facts, node);
   }
   checkCopies(facts);
+}
+
+export function checkNoTwin(facts: Facts, node: MemberInstance): void {
+  const twin = facts.nodes.find((other) => other !== node && other.id === node.id);
+  if (twin) {
+    throw invalid(
+      'same-member',
+      `${node.name} and ${twin.name} are the same machine and data directory`,
+      'Correct the host of one of them.',
+    );
+  }
 }
 
 /** The same for a restore or a destroy. In the middle of a restore, a member's data need not be its record's. */

@@ -29,6 +29,7 @@ import { stopAll } from '../members/start-stop.js';
 import { storeEverywhere, wantsStoredCa } from '../tls/authority.js';
 import { certify } from '../tls/certificates.js';
 import { tlsConfigsAt } from '../tls/phases.js';
+import { checkHeirs } from './heirs.js';
 import { checkLost } from './unfinished.js';
 
 export interface Restoration {
@@ -109,6 +110,8 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
         checkNoNamesake(spec, facts);
         checkDataToReplace(spec, facts, facts.nodes);
         checkCanRun(spec, facts, declaredNodes(facts));
+        // Past the point of no return, the only way is on.
+        if (newestRoster(facts.machines)?.restore !== token) checkHeirs(spec, facts, snapshot, lost);
       },
       planners: [
         unpack,
