@@ -197,11 +197,15 @@ describe('what is on the host', () => {
   });
 
   test('peers that cannot reach each other end the run, and the next one finishes it', async () => {
-    const route = `blackhole ${lab.address(2)}`;
-    await arrange(1, `ip route add ${route}`, `ip route del ${route} 2>/dev/null || :`);
+    const route = (i: number) => `blackhole ${lab.address(3 - i)}`;
+    const cut = (i: number) => arrange(i, `ip route add ${route(i)}`, `ip route del ${route(i)} 2>/dev/null || :`);
+    await cut(1);
+    expect(await failureOf(lab.spec(2))).toMatchObject({ exit: 3, code: 'no-link' });
+    // Now each call fails at once, as it does where nothing listens yet.
+    await cut(2);
     const stuck = await failureOf(lab.spec(2));
     expect(stuck).toMatchObject({ exit: 1, code: 'member-failed', message: expect.stringContaining('Its log says') });
-    await lab.on(1, `ip route del ${route}`);
+    for (const i of [1, 2]) await lab.on(i, `ip route del ${route(i)}`);
     await expectToConverge(lab.spec(2));
   });
 
