@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { edit, FATAL_OPTION, type File, randomFile } from './files.js';
+import { DEAF_OPTION, edit, FATAL_OPTION, type File, randomFile } from './files.js';
 import { Story } from './history.js';
 import { Random } from './random.js';
 
@@ -41,7 +41,8 @@ test('a takeover together with any edit converges, refuses, or leaves every memb
       return story.finish(file);
     })().catch((error: Error) => expect.fail(`${error.message}\n${told()}`));
     const earned = ['converged', 'unsafe', 'upgrade-path', 'downgrade', 'not-described', 'foreign-data', 'not-found'];
-    expect([...earned, ...(FATAL_OPTION in file.options ? ['member-failed'] : [])], told()).toContain(ending);
+    const broken = [FATAL_OPTION, DEAF_OPTION].some((option) => option in file.options);
+    expect([...earned, ...(broken ? ['member-failed'] : [])], told()).toContain(ending);
     story.model.settle();
     if (ending !== 'converged' && !file.members.some(({ stopped }) => stopped))
       expect(story.model.serving.length, told()).toBe(story.model.raft?.entries.length);
