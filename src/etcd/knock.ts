@@ -45,7 +45,8 @@ function askVersion(socket: Socket, { secure }: Port, pair: Partial<KeyPair>): P
     stream
       .on('secureConnect', () => (failure = 'rejected'))
       .on('data', () => resolve('open'))
-      .on('error', (error: NodeJS.ErrnoException) => resolve(error.code?.includes('SSL') ? 'rejected' : failure))
+      // Under TLS 1.2 the alert comes within the handshake, and fails the write with EPROTO.
+      .on('error', ({ code = '' }: NodeJS.ErrnoException) => resolve(/SSL|EPROTO/.test(code) ? 'rejected' : failure))
       .on('close', () => resolve(failure))
       .write('GET /version HTTP/1.0\r\n\r\n');
   });

@@ -116,8 +116,7 @@ async function whyNoPeer(
   // A process that is still starting has no port to call.
   if (!caller.machineOf(to).listeners.some((listener) => listener.port === port.port)) return undefined;
   const pair = from.process && caller.peerPairOf(from);
-  // A joiner has no certificate yet, and under TLS 1.2 a call without one ends as if the port were closed.
-  const answer = await knock(caller.connectionOf(from), port, pair ?? caller.peerPairOf(to));
+  const answer = await knock(caller.connectionOf(from), port, pair);
   // Only a member that Quorate runs is known to show that very certificate.
   if (answer === 'rejected' && (!pair || from.foreign)) return undefined;
   return answer === 'open' ? undefined : answer;

@@ -8,6 +8,7 @@ import { complaintOf, PROBE_TIMEOUT } from '../etcd/probe.js';
 import type { Host } from '../host/host.js';
 import type { BrokenLink, MemberInstance } from '../model/facts.js';
 import { describeLink, linkBetween } from '../model/links.js';
+import { OUTSIDE } from '../model/outside.js';
 import { localAddressOf, type Settings, urlOf } from '../model/settings.js';
 import { same } from '../util/data.js';
 import { formatBytes } from '../util/units.js';
@@ -32,7 +33,10 @@ export function peerFault(
   const outbound = others
     .flatMap((other) => linkBetween(brokenLinks, node, other) ?? [])
     .filter(({ cause }) => isOnTrial(node) && (cause === 'rejected' || node.status?.learner));
-  const [link] = [...inbound, ...outbound];
+  const fromOutside = brokenLinks.filter(
+    ({ machine, to }) => machine === OUTSIDE && to === node.name && isOnTrial(node),
+  );
+  const [link] = [...inbound, ...outbound, ...fromOutside];
   return link && describeLink(link);
 }
 

@@ -37,6 +37,9 @@ test('a sole member keeps a client port that clients outside can reach', async (
   expect((await live.refuse(lab.spec([1], { clientPort: 4001 }))).message).toMatch(
     /your machine cannot reach the client port of etcd01, \S+101:4001 .*firewall: nftables/,
   );
+  await filter(1, 'tcp dport 4001 reject with tcp reset');
+  const { json } = await live.edit(lab.spec([1], { clientPort: 4001 }), { exit: 1, pauses: true });
+  expect(json.error.message).toMatch(/your machine cannot reach .*:4001 .*nftables.*\nIt is back on its last working/);
   await live.edit(lab.spec([1], { clientPort: 5001 }), { pauses: true });
 
   // As behind a bastion, where the operator's machine reaches neither port.
