@@ -41,6 +41,7 @@ const PATIENCE = { looks: 40, everyMs: 250 };
 /** A write can fail in an election, and peers take a moment to reconnect. */
 const TRIAL = { looks: 20, everyMs: 250, longestMs: 15 * SECOND };
 
+/** Not looking again after a step that only wrote records saves about a tenth of a roll. */
 const STILL_FRESH_MS = 500;
 
 const MOST_REPEATS = 4;

@@ -11,8 +11,6 @@ export interface AvailableBinary {
   /** What a container runtime runs. Its programs are on the host as well, for snapshots and login shells. */
   image?: Image;
   installed: boolean;
-  /** Whether `program` itself is in place. Only a source that can install it ahead of its tools says. */
-  serverInstalled?: boolean;
   /** Whether an upgrade overwrites `program`, so that going back needs a spare copy. */
   overwritten: boolean;
   /** Completes "install etcd 3.5.16 from …". Holds no credentials. */
@@ -20,6 +18,3 @@ export interface AvailableBinary {
   /** What `fetch` and `install` need to know of the host, in the source's own terms. */
   variant: string;
 }
-
-/** etcd itself, or etcdctl and etcdutl. */
-export type Part = 'server' | 'tools';

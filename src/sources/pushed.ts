@@ -1,6 +1,6 @@
 import type { Host } from '../host/host.js';
 import { fileInput } from '../host/input.js';
-import type { AvailableBinary, Part } from '../model/binary.js';
+import type { AvailableBinary } from '../model/binary.js';
 import type { SourceSpec } from '../spec/types.js';
 import { failure, type Obstacle, QuorateError } from '../util/errors.js';
 import { sh } from '../util/shell.js';
@@ -38,12 +38,12 @@ export function pushedSource<S extends SourceSpec>(kind: PushedKind<S>): Source<
       const programs = programsOf(order);
       const [platform, presence] = await Promise.all([
         platformOf(host),
-        host.ask(sh`${isInPlace({ program: programs.program })} && echo server; ${isInPlace(programs)} && echo all`),
+        host.ask(sh`${isInPlace(programs)} && echo in-place`),
       ]);
       const variant = kind.variant(platform);
       if (typeof variant !== 'string') return variant;
-      const found = { installed: presence.includes('all'), serverInstalled: presence.includes('server') };
-      return { version, ...programs, ...found, overwritten: false, origin: kind.origin(source), variant };
+      const installed = presence.trim() === 'in-place';
+      return { version, ...programs, installed, overwritten: false, origin: kind.origin(source), variant };
     },
 
     assume: (order) => ({ program: programsOf(order).program }),
@@ -53,18 +53,17 @@ export function pushedSource<S extends SourceSpec>(kind: PushedKind<S>): Source<
       await cachedPrograms(kind.bundle(source, offer), report);
     },
 
-    install: ({ source }, offer, host, part) =>
-      oncePerHost(host, offer, () => push(kind.bundle(source, offer), offer, host, part)),
+    install: ({ source }, offer, host) => oncePerHost(host, offer, () => push(kind.bundle(source, offer), offer, host)),
 
     uninstall: () => undefined,
   };
 }
 
-async function push(bundle: Bundle, offer: AvailableBinary, host: Host, part?: Part): Promise<void> {
+async function push(bundle: Bundle, offer: AvailableBinary, host: Host): Promise<void> {
   const { cachedPrograms, evict } = await import('./download/cache.js');
   const programs = await cachedPrograms(bundle, () => undefined);
   try {
-    await pushPrograms(programs, offer, host, part);
+    await pushPrograms(programs, offer, host);
   } catch (error) {
     // Otherwise the cache would go on serving the wrong programs after the mirror has been put right.
     if (error instanceof QuorateError && WRONG_PROGRAM.includes(error.code)) await evict(bundle);
@@ -73,19 +72,11 @@ async function push(bundle: Bundle, offer: AvailableBinary, host: Host, part?: P
 }
 
 /** Sends programs from the operator's cache to the offer's folder. */
-export function pushPrograms(
-  programs: CachedProgram[],
-  offer: AvailableBinary,
-  host: Host,
-  part?: Part,
-): Promise<void> {
-  const sent = programs.filter(({ name }) => !part || (name === 'etcd') === (part === 'server'));
-  const fill = async (staging: Staging): Promise<void> => {
-    // A member is not started on a disk that has no room for its tools.
-    expectRoom(part === 'tools' ? sent : programs, staging, offer, host);
-    for (const program of sent) await send(program, staging, host);
-  };
-  return installStaged(host, offer, fill, part);
+export function pushPrograms(programs: CachedProgram[], offer: AvailableBinary, host: Host): Promise<void> {
+  return installStaged(host, offer, async (staging) => {
+    expectRoom(programs, staging, offer, host);
+    for (const program of programs) await send(program, staging, host);
+  });
 }
 
 function expectRoom(programs: CachedProgram[], { freeBytes }: Staging, offer: AvailableBinary, host: Host): void {

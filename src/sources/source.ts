@@ -1,6 +1,6 @@
 import type { Layout } from '../catalog/layout.js';
 import type { Host, HostReader } from '../host/host.js';
-import type { AvailableBinary, Part } from '../model/binary.js';
+import type { AvailableBinary } from '../model/binary.js';
 import type { ImageStore } from '../runtimes/runtime.js';
 import type { SourceSpec } from '../spec/types.js';
 import type { Obstacle } from '../util/errors.js';
@@ -25,7 +25,7 @@ export interface Source<S extends SourceSpec = SourceSpec> {
   /** The operator's share of the work, done before any host changes: download, verify, cache. */
   fetch(order: BinaryRequest<S>, offer: AvailableBinary, report: (message: string) => void): Promise<void>;
   /** Atomic, and harmless to a running etcd. Starts nothing. */
-  install(order: BinaryRequest<S>, offer: AvailableBinary, host: Host, part?: Part): Promise<void>;
+  install(order: BinaryRequest<S>, offer: AvailableBinary, host: Host): Promise<void>;
   /** Removes what `traces` finds and stands for, unless another cluster uses it. Never touches data or services. */
   uninstall(layout: Layout): Script | undefined;
   /** Patterns for the paths of which one exists while `uninstall` has work to do. */

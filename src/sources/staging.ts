@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Host } from '../host/host.js';
-import type { AvailableBinary, Part } from '../model/binary.js';
+import type { AvailableBinary } from '../model/binary.js';
 import { lines, type Script, sh } from '../util/shell.js';
 import { SharedWork } from './once.js';
 import { expectVersion, printVersion } from './program.js';
@@ -36,19 +36,17 @@ export async function installStaged(
   host: Host,
   offer: AvailableBinary,
   fill: (staging: Staging) => Promise<void>,
-  part?: Part,
 ): Promise<void> {
-  const done = isInPlace(part === 'server' ? { program: offer.program } : offer);
   const target = posix.dirname(offer.program);
   const folder = `${posix.dirname(target)}/${OWN_PREFIX}${stagingCount++}`;
   const options = { purpose: `install etcd ${offer.version}` };
   try {
-    const answer = await host.run(sh`if ${done}; then echo in-place; else ${prepare(folder)}; fi`, options);
+    const answer = await host.run(sh`if ${isInPlace(offer)}; then echo in-place; else ${prepare(folder)}; fi`, options);
     if (answer.trim() === 'in-place') return;
     await fill({ folder, freeBytes: freeBytesIn(answer) });
     const permit = sh`chmod 755 ${folder} ${folder}/*`;
-    if (part !== 'tools') expectVersion(await host.run(lines(permit, printVersion(folder)), options), offer, host.name);
-    await host.run(lines(part === 'tools' && permit, publish(folder, target)), options);
+    expectVersion(await host.run(lines(permit, printVersion(folder)), options), offer, host.name);
+    await host.run(publish(folder, target), options);
   } catch (error) {
     // If the host is gone, the next install sweeps up.
     await host.run(sh`rm -rf ${folder}`, { ...options, timeoutMs: 10_000 }).catch(() => undefined);

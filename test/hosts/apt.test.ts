@@ -43,8 +43,7 @@ function cluster(name: string, { privileged = true, source = { type: 'package' }
       const offer = (await inspect(version)) as AvailableBinary;
       expect(offer).toMatchObject({ installed: false });
       await sourceOf(source).install({ source, version, layout, privileged }, offer, host);
-      const server = 'serverInstalled' in offer && { serverInstalled: true };
-      expect(await inspect(version)).toEqual({ ...offer, ...server, installed: true });
+      expect(await inspect(version)).toEqual({ ...offer, installed: true });
       return offer;
     },
   };

@@ -28,8 +28,6 @@ export interface Host {
   slots: Slot[];
   /** The version of each installed program. */
   programs: Record<string, string>;
-  /** The programs that were installed without their tools. */
-  toolless?: string[];
   roster?: Roster;
   authority?: Authority;
   snapshots: string[];

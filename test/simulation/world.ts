@@ -139,11 +139,8 @@ export class SimulatedWorld implements World {
       case 'prepare':
         slot.record ??= { name: node.name, dataDir: node.dataDir };
         return;
-      case 'install': {
-        const others = slot.host.toolless?.filter((path) => path !== program) ?? [];
-        slot.host.toolless = step.part === 'server' ? [...others, program] : others;
-        return step.part === 'tools' || Object.assign(programs, { [program]: version });
-      }
+      case 'install':
+        return Object.assign(programs, { [program]: version });
       case 'certificate': {
         const issuer = 'issuer' in step.origin ? step.origin.issuer : '';
         const held = this.model.hosts.flatMap(({ authority }) => [authority?.signer, authority?.retiring]);

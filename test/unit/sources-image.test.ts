@@ -60,8 +60,7 @@ function setUp() {
       const offer = (await inspect()) as AvailableBinary;
       expect(offer).toMatchObject({ installed: false });
       await sourceOf(source).install(order, offer, host);
-      const server = 'serverInstalled' in offer && { serverInstalled: true };
-      expect(await inspect()).toEqual({ ...offer, ...server, installed: true });
+      expect(await inspect()).toEqual({ ...offer, installed: true });
       return offer;
     }
     return { inspect, install };

@@ -7,7 +7,7 @@ import { userLayout } from '../../src/catalog/layout.js';
 import { connect } from '../../src/host/connect.js';
 import type { HostReader } from '../../src/host/host.js';
 import { readerOf } from '../../src/host/reader.js';
-import type { AvailableBinary, Part } from '../../src/model/binary.js';
+import type { AvailableBinary } from '../../src/model/binary.js';
 import { sourceOf, uninstallSources } from '../../src/sources/index.js';
 import { suggestSource } from '../../src/sources/suggest.js';
 import type { SourceSpec } from '../../src/spec/types.js';
@@ -33,11 +33,11 @@ function setUp() {
   const inspect = (source: SourceSpec, version?: string, reader: HostReader = readerOf(host)) =>
     sourceOf(source).inspect({ source, version, layout, privileged: false }, reader);
 
-  async function install(source: SourceSpec, part?: Part) {
+  async function install(source: SourceSpec) {
     const order = { source, version: '3.5.16', layout, privileged: false };
     const offer = (await inspect(source, order.version)) as AvailableBinary;
     await sourceOf(source).fetch(order, offer, () => {});
-    await sourceOf(source).install(order, offer, host, part);
+    await sourceOf(source).install(order, offer, host);
     return offer;
   }
 
@@ -61,23 +61,20 @@ describe.skipIf(process.platform !== 'linux')('release', () => {
     const source = mirrorOf(await releaseArchive());
     const offer = await install(source);
     expect(offer.installed).toBe(false);
-    expect(await inspect(source, '3.5.16')).toEqual({ ...offer, installed: true, serverInstalled: true });
+    expect(await inspect(source, '3.5.16')).toEqual({ ...offer, installed: true });
     expect(folders()).toEqual(['etcd-v3.5.16']);
     expect(readdirSync(dirname(offer.program))).toEqual(['etcd', 'etcdctl', 'etcdutl']);
     expect(statSync(offer.program).mode & 0o777).toBe(0o755);
   });
 
-  test('installs etcd ahead of its tools, and counts as installed only with them', async () => {
-    const { install, inspect, mirrorOf, folders, host } = setUp();
+  test('a folder that has lost its tools is mended', async () => {
+    const { install, inspect, mirrorOf } = setUp();
     const source = mirrorOf(await releaseArchive());
-    const run = vi.spyOn(host, 'run');
-    const folder = dirname((await install(source, 'server')).program);
-    expect(readdirSync(folder)).toEqual(['etcd']);
-    expect(await install(source, 'tools')).toMatchObject({ serverInstalled: true, installed: false });
+    const folder = dirname((await install(source)).program);
+    for (const tool of ['etcdctl', 'etcdutl']) rmSync(`${folder}/${tool}`);
+    expect(await install(source)).toMatchObject({ installed: false });
     expect(await inspect(source, '3.5.16')).toMatchObject({ installed: true });
     expect(['etcdctl', 'etcdutl'].map((tool) => statSync(`${folder}/${tool}`).mode & 0o777)).toEqual([0o755, 0o755]);
-    expect(run.mock.calls.filter(([, { input }]) => input)).toHaveLength(3);
-    expect(folders()).toEqual(['etcd-v3.5.16']);
   });
 
   test('takes a file: URL', async () => {

@@ -120,7 +120,7 @@ export function samplesFor({ nodes: [node], machines: [machine] }): Record<strin
   const certificate = { commonName: 'x', names: ['h1'], origin: { issuer: machine.authority.signer } };
   const onNode = {
     prepare: [{}, { restoring }],
-    install: [{}, { part: 'server' }, { part: 'tools' }],
+    install: [{}],
     certificate: [
       { ...certificate, path: settings.peer.tls.pair.cert },
       { ...certificate, path: '/config/other.pem' },

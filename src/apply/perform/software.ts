@@ -15,7 +15,7 @@ export async function install(step: StepOf<'install'>, context: Context): Promis
   // The folder is also how `destroy` knows that a source has been at work here.
   if (offer.overwritten || member.install?.prefix)
     await host.run(sh`mkdir -p ${machine.layout.binaries}`, { purpose: 'install etcd' });
-  await sourceOf(member.source).install(orderOf(context.spec, member, machine.layout), offer, host, step.part);
+  await sourceOf(member.source).install(orderOf(context.spec, member, machine.layout), offer, host);
 }
 
 export async function removeSources(step: StepOf<'remove-sources'>, context: Context): Promise<void> {

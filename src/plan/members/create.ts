@@ -8,7 +8,6 @@ import type { Change } from '../goal.js';
 import { certify } from '../tls/certificates.js';
 import type { TlsConfigs } from '../tls/config.js';
 import { tlsConfigsAt } from '../tls/phases.js';
-import { installLateTools, lacksOnlyTools } from '../versions/deferred-etcdctl.js';
 import { prerequisites, settingsOf, startStep, waitFor } from './launch.js';
 
 /** Founds the cluster, once every host is known to be empty. */
@@ -30,7 +29,7 @@ export function* createCluster(spec: Spec, facts: Facts): Iterable<Change> {
       // No member of an earlier attempt may still be trying to start while the first of this one does.
       founders.flatMap(({ node, tlsConfigs }) => makeReady(facts, node, tlsConfigs)),
       founders.map(({ node, tlsConfigs }) => firstStart(node, tlsConfigs, bootstrap)),
-      [waitFor(nodes), ...installLateTools(facts)],
+      [waitFor(nodes)],
     ],
     undo: [nodes.map((node) => ({ ...onNode(node), action: 'stop' }))],
   };
@@ -39,9 +38,7 @@ export function* createCluster(spec: Spec, facts: Facts): Iterable<Change> {
 /** Readies a node to start without data. */
 export function makeReady(facts: Facts, node: DeclaredNode, tlsConfigs: TlsConfigs): Step[] {
   return [
-    ...prerequisites(node, settingsOf(node, tlsConfigs)).filter(
-      ({ action }) => action !== 'install' || !lacksOnlyTools(node),
-    ),
+    ...prerequisites(node, settingsOf(node, tlsConfigs)),
     ...clearOut(node),
     ...certify(facts, node, tlsConfigs, { account: node.declared.member }),
   ];

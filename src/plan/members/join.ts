@@ -32,7 +32,6 @@ import {
   targetTlsConfig,
 } from '../tls/config.js';
 import { fitsAmong, openTlsPhases, type TlsPhase, tlsConfigsAt } from '../tls/phases.js';
-import { installLateTools } from '../versions/deferred-etcdctl.js';
 import { whyNotThisVersion } from '../versions/upgrade.js';
 import { firstSettings, firstStart, makeReady } from './create.js';
 import { prerequisites, runsWith, settingsOf, startStep, waitFor } from './launch.js';
@@ -138,7 +137,6 @@ function join(facts: Facts, node: DeclaredNode, tlsConfigs: TlsConfigs): Change 
       entry ? [] : [{ ...target, action: 'add-member', learner }],
       [firstStart(node, tlsConfigs, bootstrap)],
       [waitFor([node])],
-      installLateTools(facts),
     ],
     undo,
   };

@@ -17,7 +17,6 @@ import type { Step } from '../../steps/step.js';
 import { union } from '../../util/data.js';
 import { compactTime, MINUTE } from '../../util/time.js';
 import { type Change, changeOf } from '../goal.js';
-import { getsServerAhead } from './deferred-etcdctl.js';
 
 const SNAPSHOT_SHELF_LIFE = 60 * MINUTE;
 
@@ -65,13 +64,11 @@ export function stageBinaries(_: Spec, facts: Facts): Change[] {
     const binary = `${node.machine} ${offer.program}`;
     if (offer.installed || staged.has(binary) || (member.state === 'stopped' && facts.cluster && !node.process))
       return [];
-    const ahead = getsServerAhead(facts, node);
-    if (ahead && offer.serverInstalled) return [];
     staged.add(binary);
     // Overwriting a binary is already the start of an upgrade: the next reboot would run it.
     const blockedBy =
       offer.overwritten && changing.includes(node) ? (whyNotUpgrade(facts) ?? whyNoWayBack(facts, node)) : undefined;
-    return changeOf([{ ...onNode(node), action: 'install', ...(ahead && { part: 'server' }) }], blockedBy);
+    return changeOf([{ ...onNode(node), action: 'install' }], blockedBy);
   });
 }
 

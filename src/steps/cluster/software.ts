@@ -1,4 +1,3 @@
-import type { Part } from '../../model/binary.js';
 import { identityOf } from '../../model/cluster.js';
 import type { Facts, MemberInstance } from '../../model/facts.js';
 import { machineOf, nodeById } from '../../model/queries.js';
@@ -9,7 +8,7 @@ import type { OnMachine, OnNode } from '../place.js';
 import { withMachine } from './update.js';
 
 export type SoftwareStep =
-  | (OnNode & { action: 'install'; part?: Part })
+  | (OnNode & { action: 'install' })
   | (OnMachine & { action: 'remove-sources'; sources: SourceSpec['type'][] })
   /** Removes the binaries; with `forget` also the roster and the CA. */
   | (OnMachine & { action: 'release-host'; forget: boolean });
@@ -18,17 +17,17 @@ export const SOFTWARE_KINDS: Kinds<SoftwareStep> = {
   install: {
     impacts: none,
     risk: harmless,
-    wording({ node, part }, facts) {
+    wording({ node }, facts) {
       const { version, origin } = nodeById(facts, node).declared?.offer ?? {};
-      return adds(part === 'tools' ? `install the tools of etcd ${version}` : `install etcd ${version} from ${origin}`);
+      return adds(`install etcd ${version} from ${origin}`);
     },
     diff: noDiff,
     warnings: none,
     identity(step, facts) {
       const { version, origin } = nodeById(facts, step.node).declared?.offer ?? {};
-      return { subject: placeOf(step, step.part), content: [version, origin] };
+      return { subject: placeOf(step), content: [version, origin] };
     },
-    predict: ({ node, part }, facts) => installed(facts, nodeById(facts, node), part),
+    predict: ({ node }, facts) => installed(facts, nodeById(facts, node)),
     handling: ON_HOST,
   },
   'remove-sources': {
@@ -61,17 +60,13 @@ export const SOFTWARE_KINDS: Kinds<SoftwareStep> = {
   },
 };
 
-function installed(facts: Facts, { machine, declared: wish }: MemberInstance, part?: Part): Facts {
+function installed(facts: Facts, { machine, declared: wish }: MemberInstance): Facts {
   const program = wish?.offer.program;
-  const gained = {
-    installed: part !== 'server',
-    ...(wish?.offer.serverInstalled === false && { serverInstalled: true }),
-  };
   const update = <N extends MemberInstance>(node: N): N => {
     const { declared } = node;
     if (node.machine !== machine || !declared || declared.offer.program !== program) return node;
     const missingPrograms = node.missingPrograms.filter((missing) => missing !== program);
-    return { ...node, missingPrograms, declared: { ...declared, offer: { ...declared.offer, ...gained } } };
+    return { ...node, missingPrograms, declared: { ...declared, offer: { ...declared.offer, installed: true } } };
   };
   const machines = withMachine(facts, machine, () => ({ hasBinaries: true })).machines;
   return { ...facts, machines, nodes: facts.nodes.map(update), clientsAndProxies: facts.clientsAndProxies.map(update) };
