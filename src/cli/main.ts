@@ -1,9 +1,14 @@
 import { CommanderError } from '@commander-js/extra-typings';
+import { failure } from '../util/errors.js';
 import { reportFailure } from './failure.js';
 import { createProgram } from './program.js';
 
-// A reader that has seen enough, such as `head`, must not end a run in the middle of a change.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+let lostOutput: Error | undefined;
+// Neither a reader that has seen enough, such as `head`, nor a full disk may end a run in the middle of a change.
+process.stderr.on('error', () => {});
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE' && error.code !== 'ECONNRESET') lostOutput ??= error;
+});
 
 const args = process.argv.slice(2);
 try {
@@ -13,5 +18,14 @@ try {
   if (!(error instanceof CommanderError)) process.exitCode = reportFailure(error, args.includes('--json'));
 }
 
+// A stream reports an error only after the write's own callback.
+await new Promise((resolve) => process.stdout.write('', () => setImmediate(resolve)));
+if (lostOutput && !process.exitCode) {
+  const message = `cannot write to standard output: ${lostOutput.message}`;
+  process.exitCode = reportFailure(
+    failure('cannot-write', message, 'What it holds is incomplete. Send it elsewhere.'),
+    false,
+  );
+}
 // A probe that nobody waits for any more would keep the process alive until its time is up.
-process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+process.stderr.write('', () => process.exit());

@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { limitsOf, roomFor } from '../catalog/store-limits.js';
 import type { KeySpec, SecretSource, Spec } from '../spec/types.js';
 import { invalid, messageOf } from '../util/errors.js';
+import { isGarbled } from '../util/text.js';
 import { MINUTE, within } from '../util/time.js';
 import { quoted } from '../util/words.js';
 
@@ -71,6 +72,7 @@ async function read(source: SecretSource, limit: number): Promise<Buffer> {
   if ('env' in source) {
     const value = process.env[source.env];
     if (typeof value !== 'string') throw new Error(`the variable ${source.env} is not set`);
+    if (isGarbled(value)) throw new Error(`the variable ${source.env} is not UTF-8; give such bytes with \`file\``);
     return Buffer.from(value);
   }
   const stream = createReadStream(source.file, { end: limit });

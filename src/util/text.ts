@@ -8,6 +8,6 @@ export function decodeText(bytes: Uint8Array): string {
 }
 
 /** Whether `decodeText` lost bytes in this part of a text. */
-export function isGarbled(text: string, [start, end]: readonly number[]): boolean {
+export function isGarbled(text: string, [start, end]: readonly number[] = []): boolean {
   return text.slice(start, end).includes('\uFFFD');
 }

@@ -30,6 +30,14 @@ test('a value in Latin-1 is refused', async () => {
   workspace.write(Buffer.from(`${environment()}\nETCD_DATA_DIR=/srv/Jos\u00e9\n`, 'latin1'), 'old.env');
   const { code, stderr } = await workspace.quorate('import', 'old.env');
   expect([code, stderr]).toEqual([2, expect.stringContaining('Save the file as UTF-8')]);
+  expect(stderr).toContain('the value for dataDir is not valid UTF-8');
+});
+
+test.skipIf(process.platform !== 'linux')('output that a full disk loses is a failure', async () => {
+  workspace.write(environment(), 'etcd.env');
+  const command = `"${process.execPath}" "${inject('cli').program}" import etcd.env`;
+  const said = await workspace.shell(`${command} 2>&1 >/dev/full || echo "exit $?"`);
+  expect(said).toMatch(/cannot write to standard output: ENOSPC.*exit 1\n$/s);
 });
 
 test('missing values end in exit 2, with nothing on standard output but JSON', async () => {

@@ -3,6 +3,7 @@ import { SpecError } from '../../spec/diagnostics.js';
 import { LIMITS } from '../../spec/limits.js';
 import { parseSpec } from '../../spec/load.js';
 import type { Diagnostic, Spec } from '../../spec/types.js';
+import { NOT_UTF8 } from '../../util/text.js';
 import type { DataMap, Findings, Place, Remark } from '../model.js';
 import { Outside } from '../outside.js';
 import { fatal, ImportError, stopAtErrors, tidied, warning } from '../remarks.js';
@@ -99,10 +100,14 @@ function serveV2({ flags, place }: Process, remarks: Remark[]): void {
 
 /** The real validator has the last word. */
 function checked(text: string, { file }: Place, remarks: Remark[]): Spec {
+  const garbledKey = /([^\s:]+): [^\n]*\uFFFD/.exec(text)?.[1];
   const remarkOf = ({ severity, message, hint }: Diagnostic): Remark => ({
     severity,
     place: { file },
-    message: `in the result, ${message}`,
+    message:
+      hint === NOT_UTF8.hint && garbledKey
+        ? `the value for ${garbledKey} ${NOT_UTF8.problem}`
+        : `in the result, ${message}`,
     hint,
   });
   try {
