@@ -8,9 +8,10 @@ export function linkBetween(
   to: MemberInstance,
   peer: { address: string; port: number } | undefined = to.settings?.peer,
 ): BrokenLink | undefined {
-  return links.find(
-    ({ machine, address, port }) => machine === from.machine && address === peer?.address && port === peer.port,
-  );
+  // A firewall stops all the members on a machine, and a certificate only its own.
+  const stops = (link: BrokenLink): boolean =>
+    link.machine === from.machine && (link.cause !== 'rejected' || link.from === from.name);
+  return links.find((link) => stops(link) && link.address === peer?.address && link.port === peer.port);
 }
 
 const CAUSES: Record<BrokenLink['cause'], string> = {

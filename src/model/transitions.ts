@@ -67,6 +67,7 @@ export function afterMove(node: MemberInstance, { id, dataDir, folder, walDir }:
     leaves: Object.fromEntries(Object.entries(node.leaves).map(([old, leaf]) => [path(old), leaf])),
     process: undefined,
     healthy: false,
+    fault: undefined,
     defined: false,
     enabled: false,
     edited: {},

@@ -50,7 +50,10 @@ export async function findBrokenLinks(nodes: MemberInstance[], caller: Caller): 
   );
   const fromOutside = members.map((to) => linkFromOutside(to, members, caller));
   const links = (await Promise.all([...calls, ...fromOutside])).flatMap((found) => found ?? []);
-  return uniqueBy(links, ({ machine, address, port }) => `${machine} ${address} ${port}`);
+  return uniqueBy(
+    links,
+    ({ machine, from, cause, address, port }) => `${cause === 'rejected' ? from : machine} ${address} ${port}`,
+  );
 }
 
 type Cause = BrokenLink['cause'];

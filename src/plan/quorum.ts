@@ -88,7 +88,9 @@ function judgeVoters({ removed, added, ...down }: VoterChanges, facts: Facts): V
     const names = listed(removed.map((entry) => nameOf(facts, entry)));
     return { kind: 'loss', of: 'etcd', reason: `${names} is the last member, and has the only data` };
   }
-  if (servingWithout(facts, away) >= quorumOf(size)) return SAFE;
+  const onlyRestarts = restarted.length === away.length && added === 0;
+  if (servingWithout(onlyRestarts ? withOlderConnections(facts, restarted) : facts, away) >= quorumOf(size))
+    return SAFE;
   const short = { of: 'etcd', reason: shortfall(facts, away, size) } as const;
   if (removed.length > 0) return { kind: 'loss', ...short };
   if (added > 0)
@@ -125,6 +127,23 @@ export function servingWithout(facts: Facts, away: MembershipEntry[] = []): numb
     return linked.length === rest.length ? 1 + largest(rest) : Math.max(1 + largest(linked), largest(rest));
   };
   return largest(healthyWithout(facts, away));
+}
+
+/**
+ * A member whose renewed certificate is turned away serves on the connections that it already has, and only restarting
+ * those who turn it away mends that. Such a restart leaves its other connections alone.
+ */
+function withOlderConnections(facts: Facts, restarted: MembershipEntry[]): Facts {
+  const isTurnedAway = (name: string): boolean =>
+    restarted.every((entry) =>
+      facts.brokenLinks.some(
+        ({ from, to, cause }) => cause === 'rejected' && from === name && to === nodeOf(facts, entry)?.name,
+      ),
+    );
+  return {
+    ...facts,
+    brokenLinks: facts.brokenLinks.filter(({ from, cause }) => cause !== 'rejected' || !isTurnedAway(from)),
+  };
 }
 
 function healthyWithout(facts: Facts, away: MembershipEntry[]): MemberInstance[] {

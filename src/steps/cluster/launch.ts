@@ -107,6 +107,8 @@ export function started(before: Facts, step: Launch): Facts {
     foreign: undefined,
     status: node.status && { ...node.status, version: settings.version, leader: undefined },
     healthy: false,
+    // A member with a fault still votes, and one that is starting does not.
+    fault: undefined,
     defined: true,
     enabled: true,
     edited: {},

@@ -32,7 +32,7 @@ export type ServiceStep =
   /** Removes the service; with `forget` also its certificates and record. */
   | (OnNode & { action: 'uninstall'; forget: boolean });
 
-const DOWN = { process: undefined, status: undefined, healthy: false, enabled: false };
+const DOWN = { process: undefined, status: undefined, healthy: false, fault: undefined, enabled: false };
 
 export const SERVICE_KINDS: Kinds<ServiceStep> = {
   start: LAUNCH,
@@ -50,6 +50,7 @@ export const SERVICE_KINDS: Kinds<ServiceStep> = {
         foreign: { ...predecessor, agents: [] },
         settings: predecessor.settings,
         healthy: false,
+        fault: undefined,
         defined: false,
       })),
     handling: ON_HOST,

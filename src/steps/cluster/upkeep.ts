@@ -30,7 +30,7 @@ export const UPKEEP_KINDS: Kinds<UpkeepStep> = {
     diff: noDiff,
     warnings: none,
     identity: byPlace,
-    predict: ({ node }, facts) => withNode(facts, node, () => ({ healthy: false })),
+    predict: ({ node }, facts) => withNode(facts, node, () => ({ healthy: false, fault: undefined })),
     handling: { ...ON_HOST, trace: 'none' },
   },
   compact: {
