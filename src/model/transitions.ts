@@ -5,6 +5,9 @@ import type { Predecessor } from './predecessor.js';
 import type { MemberRecord } from './record.js';
 import type { Bootstrap, Settings, Side } from './settings.js';
 
+/** A member with a fault still votes, so one that stops or starts has to lose its fault with its health. */
+export const NOT_SERVING = { healthy: false, fault: undefined };
+
 /** What is still to be switched off, or was and may be needed again. */
 export function predecessorOf({
   foreign,
@@ -66,8 +69,7 @@ export function afterMove(node: MemberInstance, { id, dataDir, folder, walDir }:
     },
     leaves: Object.fromEntries(Object.entries(node.leaves).map(([old, leaf]) => [path(old), leaf])),
     process: undefined,
-    healthy: false,
-    fault: undefined,
+    ...NOT_SERVING,
     defined: false,
     enabled: false,
     edited: {},

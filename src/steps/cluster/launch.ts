@@ -6,7 +6,7 @@ import { withLinksRenewed } from '../../model/links.js';
 import { entryAt, nodeById, nodeOf, runningVersion, votersOf, votingNodes } from '../../model/queries.js';
 import { doubtOf, remnantsOf } from '../../model/remnants.js';
 import { type Bootstrap, demandsCertificate, type Settings, SIDES, trustOf, urlOf } from '../../model/settings.js';
-import { beginsToCompact, recordAfterStart } from '../../model/transitions.js';
+import { beginsToCompact, NOT_SERVING, recordAfterStart } from '../../model/transitions.js';
 import { same } from '../../util/data.js';
 import { definitionDiff } from '../diff.js';
 import { adds, changes, HARMLESS, type StepKind, UNDOABLE } from '../kind.js';
@@ -106,9 +106,7 @@ export function started(before: Facts, step: Launch): Facts {
     process: { pid: 'new', matchesSettings: true },
     foreign: undefined,
     status: node.status && { ...node.status, version: settings.version, leader: undefined },
-    healthy: false,
-    // A member with a fault still votes, and one that is starting does not.
-    fault: undefined,
+    ...NOT_SERVING,
     defined: true,
     enabled: true,
     edited: {},

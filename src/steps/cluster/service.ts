@@ -1,6 +1,7 @@
 import type { Predecessor } from '../../model/predecessor.js';
 import { nodeById } from '../../model/queries.js';
 import type { Bootstrap, Settings } from '../../model/settings.js';
+import { NOT_SERVING } from '../../model/transitions.js';
 import { listed } from '../../util/data.js';
 import {
   byPlace,
@@ -32,7 +33,7 @@ export type ServiceStep =
   /** Removes the service; with `forget` also its certificates and record. */
   | (OnNode & { action: 'uninstall'; forget: boolean });
 
-const DOWN = { process: undefined, status: undefined, healthy: false, fault: undefined, enabled: false };
+const DOWN = { process: undefined, status: undefined, ...NOT_SERVING, enabled: false };
 
 export const SERVICE_KINDS: Kinds<ServiceStep> = {
   start: LAUNCH,
@@ -49,8 +50,7 @@ export const SERVICE_KINDS: Kinds<ServiceStep> = {
         record: { name, dataDir },
         foreign: { ...predecessor, agents: [] },
         settings: predecessor.settings,
-        healthy: false,
-        fault: undefined,
+        ...NOT_SERVING,
         defined: false,
       })),
     handling: ON_HOST,

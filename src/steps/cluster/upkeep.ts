@@ -1,3 +1,4 @@
+import { NOT_SERVING } from '../../model/transitions.js';
 import {
   byPlace,
   changes,
@@ -30,7 +31,7 @@ export const UPKEEP_KINDS: Kinds<UpkeepStep> = {
     diff: noDiff,
     warnings: none,
     identity: byPlace,
-    predict: ({ node }, facts) => withNode(facts, node, () => ({ healthy: false, fault: undefined })),
+    predict: ({ node }, facts) => withNode(facts, node, () => NOT_SERVING),
     handling: { ...ON_HOST, trace: 'none' },
   },
   compact: {
