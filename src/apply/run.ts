@@ -200,7 +200,8 @@ class Run {
         if (failures.length > 0) return;
         this.emit({ type: 'step-started', step: shown });
         try {
-          await this.world.perform(step, facts, (message) => this.emit({ type: 'note', host: step.host, message }));
+          const note = (message: string): void => this.emit({ type: 'note', host: step.host, message });
+          await this.world.perform(step, facts, note, this.approved.signal);
           this.done.push(shown);
           this.choresDone.push(...[choreOf(step) ?? []].flat());
           this.emit({ type: 'step-done', step: shown });

@@ -1,4 +1,5 @@
 import type { Facts, MemberInstance } from '../model/facts.js';
+import type { Depth } from '../model/kubernetes/facts.js';
 import type { Step } from '../steps/step.js';
 
 export type Note = (message: string) => void;
@@ -8,13 +9,13 @@ export interface World {
   observe(): Promise<Facts>;
   /** Adds keys and auth to these facts, and to those of every later look. */
   includeStore?(facts: Facts): Promise<Facts>;
-  /** The same for Kubernetes. `addons` also reads the manifests that the file names. */
-  includeKubernetes?(facts: Facts, options?: { addons: boolean }): Promise<Facts>;
+  /** The same for Kubernetes. */
+  includeKubernetes?(facts: Facts, depth: Depth): Promise<Facts>;
   /** Downloads what these nodes are to get, so that a bad download stops the run before it changes anything. */
   fetch(nodes: MemberInstance[], facts: Facts, note: Note): Promise<void>;
   /** Takes the lock on every machine that does not have it yet. Throws if another run holds it, or this one lost it. */
   lock(facts: Facts): Promise<void>;
   /** `facts` are as predicted for the moment just before the step. */
-  perform(step: Step, facts: Facts, note: Note): Promise<void>;
+  perform(step: Step, facts: Facts, note: Note, signal?: AbortSignal): Promise<void>;
   sleep(ms: number): Promise<void>;
 }

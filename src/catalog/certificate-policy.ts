@@ -3,7 +3,7 @@ import { DAY } from '../util/time.js';
 export const CA_LIFETIME = 20 * 365 * DAY;
 export const LEAF_LIFETIME = 2 * 365 * DAY;
 
-/** Of the administrator's certificate that `env` leaves on the operator's machine. */
+/** Of the administrator's certificates that `env` and `kubeconfig` leave on the operator's machine. */
 export const OPERATOR_LIFETIME = DAY / 2;
 
 /** `apply` renews a certificate that has less than this left, and plans warn of those that it cannot renew. */
@@ -23,6 +23,8 @@ export const KUBERNETES_NAME = 'kube-apiserver-etcd-client';
 
 export interface LeafRequest {
   commonName: string;
+  /** Kubernetes takes these for the user's groups. */
+  organizations?: string[];
   /** Addresses to serve on. With none, the certificate is a client's only. */
   names: string[];
   lifetime: number;

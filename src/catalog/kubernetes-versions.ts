@@ -13,3 +13,10 @@ export function leastEtcdFor(version: string): string {
   if (!stricter || atLeast(version, stricter)) return '3.5.24';
   return atLeast(version, '1.34') ? '3.5.21' : '3.5.11';
 }
+
+/** From these versions on, the kubelet ends on cgroup v1 unless told otherwise, and on containerd 1. */
+export const NEEDS_CGROUP_V2 = '1.35';
+export const NEEDS_CONTAINERD_2 = '1.38';
+
+/** What kubeadm asks of a control plane, by the name of its check. */
+export const CONTROL_PLANE_NEEDS = { NumCPU: 2, Mem: 1700 };

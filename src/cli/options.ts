@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from '@commander-js/extra-typings';
 import { ALLOWANCES, type Allowance } from '../model/planned.js';
+import { DAY, MINUTE, SECOND } from '../util/time.js';
 
 export function allowOption(): Option<'--allow <what>', undefined, undefined, Allowance[]> {
   const option = new Option('--allow <what>', 'permit a grave step; may be repeated').argParser(
@@ -24,4 +25,14 @@ export function wholeNumber(most: number): (text: string) => number {
 
 export function repeated(word: string, earlier: string[] = []): string[] {
   return [...earlier, word];
+}
+
+const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: 60 * MINUTE, d: DAY };
+
+/** In milliseconds, from a minute to ten years. */
+export function duration(text: string): number {
+  const parts = /^(\d+[smhd])+$/.test(text) ? [...text.matchAll(/(\d+)(.)/g)] : [];
+  const total = parts.reduce((sum, [, count, unit = '']) => sum + Number(count) * (UNITS[unit] ?? 0), 0);
+  if (total >= MINUTE && total <= 3650 * DAY) return total;
+  throw new InvalidArgumentError('Give a time from 1m to 3650d, in d, h, m and s, as in 12h or 1h30m.');
 }

@@ -1,9 +1,11 @@
 // The command tree. Each command loads its code when it runs, so that help and `validate` start fast.
 // Completion goes by the placeholders: <file>, <dir>, <host> and <member> each offer their kind.
+
 import { readFileSync } from 'node:fs';
 import { Argument, Command, CommanderError, Option } from '@commander-js/extra-typings';
+import { NODE_LOGS } from '../model/kubernetes/logs.js';
 import type { Globals } from './globals.js';
-import { allowOption, repeated, wholeNumber } from './options.js';
+import { allowOption, duration, repeated, wholeNumber } from './options.js';
 import { command, documented } from './usage.js';
 
 type Program = Command<[], Globals>;
@@ -68,7 +70,7 @@ function addWriting(program: Program): void {
     (await import('./commands/validate.js')).validate(program.opts()),
   );
   command(program, 'render', 'print the files that hosts would get', 'quorate render etcd01')
-    .argument('[member]', 'with none, all of them')
+    .argument('[member]', 'a member or a node; with none, all of them')
     .action(async (member) => (await import('./commands/render.js')).render(program.opts(), member));
   command(program, 'schema', "print the file's JSON Schema", 'quorate schema > quorate.schema.json').action(async () =>
     (await import('./commands/schema.js')).schema(),
@@ -92,12 +94,12 @@ function addChanging(program: Program): void {
     .addOption(allowOption())
     .action(async (options) => (await import('./commands/converge.js')).apply(program.opts(), options));
   for (const [name, description] of [
-    ['restart', 'restart members, one at a time'],
+    ['restart', 'restart members or nodes, one at a time'],
     ['stop', 'stop members until start or the next apply'],
     ['start', 'start members that were stopped'],
   ] as const) {
     command(program, name, description, `quorate ${name} etcd02`)
-      .argument('[member...]', 'with none, all of them')
+      .argument('[member...]', 'with none, all members')
       .addOption(allowOption())
       .action(async (members, options) => (await change()).control(program.opts(), name, members, options));
   }
@@ -125,8 +127,15 @@ function addLooking(program: Program): void {
   command(program, 'doctor', 'look for trouble, and say what to do about it', 'quorate doctor').action(async () =>
     (await import('./commands/doctor.js')).doctor(program.opts()),
   );
-  command(program, 'logs', "print the end of a member's or proxy's log", 'quorate logs etcd01 --lines 500')
-    .argument('<member>', 'its name in the file')
+  command(
+    program,
+    'logs',
+    "print the end of a member's, proxy's or node's log",
+    'quorate logs etcd01 --lines 500',
+    'quorate logs ctl01 --component kube-apiserver',
+  )
+    .argument('<member>', 'its name in the file; node/NAME if a member has it too')
+    .addOption(new Option('--component <name>', "which of a node's logs; by default the kubelet's").choices(NODE_LOGS))
     .option('-n, --lines <count>', 'how many lines', wholeNumber(100_000), 100)
     .action(async (member, options) => (await import('./commands/logs.js')).logs(program.opts(), member, options));
   command(program, 'monitoring', 'write Prometheus and Grafana files', 'quorate monitoring monitoring/')
@@ -141,9 +150,14 @@ function addAccess(program: Program): void {
   command(
     program,
     'kubeconfig',
-    "print an administrator's kubeconfig",
+    "print a kubeconfig, by default an administrator's",
     '(umask 077; quorate kubeconfig > prod.kubeconfig)',
-  ).action(async () => (await import('./commands/kubeconfig.js')).kubeconfig(program.opts()));
+    'quorate kubeconfig --user ci --group deployers --valid 30d',
+  )
+    .option('--user <name>', 'whom it is for; such a user has only the rights that RBAC gives')
+    .option('--group <name>', "one of the user's groups; may be repeated", repeated)
+    .option('--valid <duration>', 'how long it lasts, as in 90m or 30d (default: 12h)', duration)
+    .action(async (options) => (await import('./commands/kubeconfig.js')).kubeconfig(program.opts(), options));
 
   const load = (): Promise<typeof import('./commands/certs.js')> => import('./commands/certs.js');
   const certs = command(program, 'certs', 'list, issue, rotate and export certificates', 'quorate certs list');

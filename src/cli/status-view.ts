@@ -19,6 +19,10 @@ export function formatStatus(status: Status, paint: Paint, screen: Screen = {}):
     ...(isUnborn(status) ? [] : members.flatMap(remarksOn)),
     ...proxies.map((proxy) => proxyLine(proxy, paint)),
     ...(kubernetes?.nodes ?? []).flatMap(remarksOn),
+    ...(kubernetes?.endpointHolder
+      ? [printable(`${kubernetes.endpointHolder} holds the endpoint ${kubernetes.endpoint}.`)]
+      : []),
+    ...(kubernetes?.endpointProblem ? [printable(`kubernetes: ${kubernetes.endpointProblem}`)] : []),
     summaryOf(status, paint),
     ...(status.problem ? [printable(status.problem)] : []),
   ];

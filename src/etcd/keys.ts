@@ -90,3 +90,27 @@ export function v3Store(client: EtcdClient, limits: Limits, full = false): KeySt
     },
   };
 }
+
+/** Of a prefix that ends with a slash. */
+const rangeOf = (prefix: string): Message => ({
+  [rpc.RangeRequest.key]: prefix,
+  [rpc.RangeRequest.end]: prefix.replace(/\/$/, '0'),
+});
+
+export async function countUnder(client: EtcdClient, prefix: string): Promise<number> {
+  const reply = await client.call('KV/Range', { ...rangeOf(prefix), [rpc.RangeRequest.countOnly]: true });
+  return reply.number(rpc.RangeResponse.count);
+}
+
+export async function* valuesUnder(client: EtcdClient, prefix: string): AsyncGenerator<Uint8Array> {
+  for (let from: string | undefined = prefix; from !== undefined; ) {
+    const reply: Fields = await client.call('KV/Range', {
+      ...rangeOf(prefix),
+      [rpc.RangeRequest.key]: from,
+      [rpc.RangeRequest.limit]: VALUES_PER_READ,
+    });
+    const pairs = reply.messages(rpc.RangeResponse.kvs);
+    yield* pairs.map((pair) => pair.bytes(rpc.KeyValue.value));
+    from = reply.flag(rpc.RangeResponse.more) ? `${pairs.at(-1)?.text(rpc.KeyValue.key)}\0` : undefined;
+  }
+}

@@ -3,9 +3,9 @@
 
 export const Header = { clusterId: 1, memberId: 2, revision: 3 };
 
-export const RangeRequest = { key: 1, revision: 4, keysOnly: 8 };
-export const RangeResponse = { kvs: 2 };
-export const KeyValue = { modRevision: 3, value: 5 };
+export const RangeRequest = { key: 1, end: 2, limit: 3, revision: 4, keysOnly: 8, countOnly: 9 };
+export const RangeResponse = { kvs: 2, more: 3, count: 4 };
+export const KeyValue = { key: 1, modRevision: 3, value: 5 };
 export const PutRequest = { key: 1, value: 2 };
 export const DeleteRangeRequest = { key: 1 };
 export const TxnRequest = { compare: 1, success: 2 };

@@ -25,6 +25,12 @@ export const PRINT_SHORTFALL: Script = sh`${isReplaceable} || {
   elif ! printf '%s\n' "$settings" | grep -qE '^[^#]*SystemdCgroup *= *true'; then echo 'it does not set SystemdCgroup = true'; fi
 }`;
 
+/** The image that every pod's sandbox starts from, under containerd 1's name for it or 2's. */
+export const PRINT_SANDBOX_IMAGE: Script = sh`containerd config dump 2>/dev/null | sed -n "s/^ *sandbox\(_image\)* *= *[\"']\(..*\)[\"']/\2/p" | head -n 1`;
+
+/** The IDs of the pods' containers that run. The API can be a while behind. */
+export const PRINT_CONTAINERS: Script = sh`ctr --namespace k8s.io tasks list | sed -n 's/ .* RUNNING *$//p'`;
+
 const CRI = '[plugins."io.containerd.grpc.v1.cri"';
 const SANDBOX = '@sandbox@';
 

@@ -1,4 +1,4 @@
-import { generateKeyPair } from 'node:crypto';
+import { createPrivateKey, generateKeyPair, hkdfSync } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { SharedKeys } from '../model/kubernetes/record.js';
 import { NEW_CA } from '../model/settings.js';
@@ -37,6 +37,15 @@ export class KubernetesKeyring {
       'Restore it with `quorate snapshot restore --certs`.',
     );
   }
+}
+
+/**
+ * A further key, for one purpose. It follows from the service account key, so that every copy and export of the shared
+ * keys holds it, whenever that was made. Stored Secrets depend on this derivation: it must never change.
+ */
+export function deriveKey({ serviceAccount }: SharedKeys, purpose: 'secrets' | 'digests'): Buffer {
+  const material = createPrivateKey(serviceAccount).export({ type: 'pkcs8', format: 'der' });
+  return Buffer.from(hkdfSync('sha256', material, 'quorate', purpose, 32));
 }
 
 async function createKeys(): Promise<SharedKeys> {

@@ -85,14 +85,15 @@ function dataOf(document: Document, slip: Slip): unknown {
 
 function objectsIn(data: unknown, slip: Slip): JsonObject[] {
   if (data === null) return [];
-  const { apiVersion, kind, items } = data as JsonObject;
+  const { apiVersion, kind, items, metadata } = data as JsonObject;
   if (typeof apiVersion !== 'string' || typeof kind !== 'string' || kind === 'Kustomization') {
     const hint = 'Each document needs apiVersion and kind. Render Helm charts and Kustomize folders first.';
     throw slip('is not a Kubernetes object', hint);
   }
-  return kind.endsWith('List') && Array.isArray(items)
-    ? items.flatMap((item) => objectsIn(item, slip))
-    : [data as JsonObject];
+  if (kind.endsWith('List') && Array.isArray(items)) return items.flatMap((item) => objectsIn(item, slip));
+  if (typeof (metadata as JsonObject | null | undefined)?.name !== 'string')
+    throw slip(`has a ${kind} without a name`, 'Set metadata.name, in quotes if it looks like a number.');
+  return [data as JsonObject];
 }
 
 function unreadable(path: string): (error: unknown) => never {

@@ -1,4 +1,4 @@
-import { seriesOf } from '../catalog/version.js';
+import { minorOf, seriesOf } from '../catalog/version.js';
 import { writeFile } from '../host/files.js';
 import { TOOLS } from '../model/kubernetes/settings.js';
 import { MARK } from '../render/kubernetes/kubelet.js';
@@ -17,6 +17,8 @@ export type Pins = Partial<Record<Tool, string>>;
 
 const UPSTREAM = 'https://pkgs.k8s.io/core:/stable:/v{series}';
 const REPOSITORY = 'quorate-kubernetes';
+/** Four years' worth. */
+const LATER_SERIES = 12;
 const APT_LIST = `/etc/apt/sources.list.d/${REPOSITORY}.list`;
 const APT_KEY = `/etc/apt/keyrings/${REPOSITORY}`;
 const DNF_REPO = `/etc/yum.repos.d/${REPOSITORY}.repo`;
@@ -43,7 +45,13 @@ export function installPackages(source: PackageSource, pins: Pins): Script {
     if (source.repository === false) return undefined;
     const { url: written = `${UPSTREAM}/${kind}/`, key } = source.repository ?? {};
     const url = written.replace(/\/?$/, '/');
-    return { url: url.replaceAll('{series}', series), key: (key ?? url + keyPath).replaceAll('{series}', series) };
+    const keyOf = (own: string): string => (key ?? url + keyPath).replaceAll('{series}', own);
+    const later = Array.from({ length: LATER_SERIES }, (_, i) => keyOf(`1.${minorOf(series) + LATER_SERIES - i}`));
+    return {
+      url: url.replaceAll('{series}', series),
+      key: keyOf(series),
+      laterKeys: later.filter((own) => own !== keyOf(series)),
+    };
   };
   return sh`${defineQueries}
 if ${usesManager('apt')}; then (
@@ -61,6 +69,8 @@ interface Pin {
 interface Repository {
   url: string;
   key: string;
+  /** Where later series have theirs, the latest first. */
+  laterKeys: string[];
 }
 
 /** Adds to the arguments what the host lacks. One that has Docker has a containerd under another name. */
@@ -83,22 +93,28 @@ function withApt(source: PackageSource, wanted: Pin[], repository?: Repository):
     addOthers(source, sh`apt_state`, 'conntrack'),
     sh`if [ $# -gt 0 ]; then`,
     sh`[ -z "$(dpkg --audit 2>/dev/null)" ] || patiently dpkg --force-confdef --force-confold --configure -a || :
-  refresh() { complaint=$(patiently apt-get -qq update 2>&1) || :; }
+  refresh() { complaint=$(patiently apt-get -qq -o APT::Update::Error-Mode=any update 2>&1) || :; }
   listed() { apt-cache madison "\${1%=*}" | awk '{ print $3 }'; }
   revision() { listed "$1" | grep -E "^([0-9]+:)?\${1#*=}([-+~]|\$)" | head -n 1; }
   rm -f ${APT_LIST}`,
     repository && source.repository === undefined
       ? // A host that mirrors upstream may have no way to reach it.
         sh`refresh
-  for wish; do case $wish in *=*) [ -n "$(revision "$wish")" ] || { ${addAptRepository(repository)}; refresh; break; } ;; esac; done`
-      : lines(repository && addAptRepository(repository), sh`refresh`),
+  for wish; do case $wish in *=*) [ -n "$(revision "$wish")" ] || { ${addAptRepository(repository)}; break; } ;; esac; done`
+      : repository
+        ? addAptRepository(repository)
+        : sh`refresh`,
     sh`  for wish; do
     shift
     case $wish in
       kubernetes-cni) apt-cache show "$wish" >/dev/null 2>&1 || wish=containernetworking-plugins ;;
       *=*)
         revision=$(revision "$wish")
-        [ -n "$revision" ] || { echo "$complaint"; echo "apt has no \${wish%=*} \${wish#*=}; it has:" $(listed "$wish" | grep . || echo none); exit 1; } >&2
+        [ -n "$revision" ] || {
+          echo "$complaint" | tail -n 6; echo "apt has no \${wish%=*} \${wish#*=}; it has:" $(listed "$wish" | grep . || echo none)
+          ! echo "$complaint" | grep -qi signature || echo ${UNTRUSTED}
+          rm -f ${APT_LIST}; exit 1
+        } >&2
         wish=\${wish%=*}=$revision ;;
     esac
     set -- "$@" "$wish"
@@ -109,14 +125,28 @@ fi`,
   );
 }
 
-/** apt's own fetcher knows the host's proxy. A repository that is listed twice, with two keys, would break apt. */
-function addAptRepository({ url, key }: Repository): Script {
-  return sh`if ! grep -rhs '^[^#]' /etc/apt/sources.list /etc/apt/sources.list.d --include '*.list' --include '*.sources' | grep -qF ${url.slice(0, -1)}; then
-  mkdir -p /etc/apt/keyrings /etc/apt/sources.list.d; rm -f ${APT_KEY}.new
-  patiently /usr/lib/apt/apt-helper download-file ${key} ${APT_KEY}.new
-  if grep -q 'BEGIN PGP' ${APT_KEY}.new; then key=${APT_KEY}.asc; else key=${APT_KEY}.gpg; fi
-  cat ${APT_KEY}.new >"$key"; rm ${APT_KEY}.new
-  printf '%s\ndeb [signed-by=%s] %s /\n' ${MARK} "$key" ${url} >${APT_LIST}
+const UNTRUSTED =
+  "apt does not trust the repository's signature. Name a current key in source.repository.key, or use a later series.";
+
+/**
+ * apt's own fetcher knows the host's proxy. A repository that is listed twice, with two keys, would break apt. Upstream
+ * has one key, whose renewals reach only the series that still get releases.
+ */
+function addAptRepository({ url, key, laterKeys }: Repository): Script {
+  return sh`trust() {
+    mkdir -p /etc/apt/keyrings /etc/apt/sources.list.d; rm -f ${APT_KEY}.new
+    patiently /usr/lib/apt/apt-helper download-file "$1" ${APT_KEY}.new || return
+    if grep -q 'BEGIN PGP' ${APT_KEY}.new; then key=${APT_KEY}.asc; else key=${APT_KEY}.gpg; fi
+    cat ${APT_KEY}.new >"$key"; rm ${APT_KEY}.new
+    printf '%s\ndeb [signed-by=%s] %s /\n' ${MARK} "$key" ${url} >${APT_LIST}
+    refresh
+  }
+  if grep -rhs '^[^#]' /etc/apt/sources.list /etc/apt/sources.list.d --include '*.list' --include '*.sources' | grep -qF ${url.slice(0, -1)}; then refresh; else
+    trust ${key}
+    for later in ${laterKeys} ''; do
+      [ -n "$later" ] && echo "$complaint" | grep -qE 'EXPKEYSIG|KEYEXPIRED|Expired on' || break
+      trust "$later" 2>/dev/null || :
+    done
   fi`;
 }
 
@@ -147,6 +177,18 @@ function withDnf(source: PackageSource, wanted: Pin[], repository?: Repository):
     !repository && sh`"$tool" -qy versionlock add ${names} >/dev/null 2>&1 || :`,
     sh`fi`,
   );
+}
+
+/** From the host's own repositories. */
+export function installHelper(name: string): Script {
+  return sh`if ${usesManager('apt')}; then (
+${beginAptSession}
+  patiently apt-get -qq update 2>/dev/null || :
+  patiently apt-get -qy ${INSTALL_OPTIONS} install ${name}
+) else
+  ${findTool}; ${defineQuietly}
+  quietly "$tool" -qy install ${name}
+fi`;
 }
 
 /** containerd and the helpers stay: other things may have come to use them. */

@@ -1,5 +1,8 @@
+import { Readable } from 'node:stream';
+import type { Input } from '../host/input.js';
 import { ADMIN_CONF } from '../model/kubernetes/paths.js';
 import type { ControlSettings } from '../model/kubernetes/settings.js';
+import type { Component } from '../spec/kubernetes/types.js';
 import { lines, type Script, sh } from '../util/shell.js';
 
 /** The ConfigMap in kube-system that holds what is `Published`, and the annotations on nodes. */
@@ -11,6 +14,30 @@ export const DRAINED = 'quorate/drained';
 export function defineKubectl(dir: string, { address, port }: Pick<ControlSettings, 'address' | 'port'>): Script {
   const server = `--server=https://${address}:${port}`;
   return sh`kubectl() { ${`${dir}/kubectl`} --kubeconfig=${ADMIN_CONF} ${server} --cache-dir=/dev/null "$@"; }`;
+}
+
+const HEALTH_PORTS = { controllerManager: '10257', scheduler: '10259' };
+
+/** Prints `ok` if that part of the host's control plane is healthy. It needs the `kubectl` function. */
+export function askHealth(component: Component, { cluster }: ControlSettings): Script {
+  if (component === 'apiServer') return sh`kubectl --request-timeout=5s get --raw /readyz`;
+  const { 'bind-address': bound = '0.0.0.0', 'secure-port': port = HEALTH_PORTS[component] } = cluster.args[component];
+  const server = `https://${['0.0.0.0', '::'].includes(bound) ? '127.0.0.1' : bound}:${port}`;
+  return sh`kubectl --request-timeout=5s --server ${server} --insecure-skip-tls-verify get --raw /healthz`;
+}
+
+/** Prints `ok` if a server of this cluster's answers at the endpoint, and otherwise why none does. */
+export function tryEndpoint(dir: string, endpoint: string, kubeconfig: string): Script {
+  // Every API server's certificate has this name, whatever the endpoint is called.
+  return sh`${`${dir}/kubectl`} --kubeconfig=${kubeconfig} ${`--server=https://${endpoint}`} --tls-server-name=kubernetes --request-timeout=4s get --raw /livez/ping 2>&1 | tail -n 1 | cut -c 1-300`;
+}
+
+export const APPLY = ['apply', '--server-side', '--force-conflicts', '--field-manager=quorate', '--filename=-'];
+
+/** For kubectl's standard input. Unlike a List, a stream lets it go on past an object of an unknown kind. */
+export function inputOf(objects: object[]): Input {
+  const bytes = Buffer.from(objects.map((object) => JSON.stringify(object)).join('\n'));
+  return { size: bytes.length, stream: Readable.from([bytes]) };
 }
 
 /**

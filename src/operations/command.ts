@@ -34,7 +34,7 @@ async function firstLook(
   const { readsStore = false, readsKubernetes } = goal;
   const stored = readsStore && world.includeStore ? await world.includeStore(facts) : facts;
   const whole =
-    readsKubernetes && world.includeKubernetes ? await world.includeKubernetes(stored, { addons: readsStore }) : stored;
+    readsKubernetes && world.includeKubernetes ? await world.includeKubernetes(stored, readsKubernetes) : stored;
   // A goal may depend on how the nodes stood too, and only the first one says whether to look at them.
   return { goal: whole.kubernetes ? intent(spec, whole, allow) : goal, facts: whole };
 }

@@ -1,19 +1,30 @@
 import { serviceAt } from '../apply/perform/service.js';
 import { foreignLogs } from '../foreign/logs.js';
 import type { MemberInstance } from '../model/facts.js';
+import type { NodeLog } from '../model/kubernetes/logs.js';
 import { machineOf } from '../model/queries.js';
-import { checkMemberNames } from '../plan/members/start-stop.js';
+import { KEEPALIVED } from '../render/kubernetes/keepalived.js';
+import type { NodeSpec } from '../spec/kubernetes/types.js';
 import type { Spec } from '../spec/types.js';
 import { isExternal } from '../spec/types.js';
-import { failure } from '../util/errors.js';
-import type { Script } from '../util/shell.js';
+import { failure, invalid } from '../util/errors.js';
+import { type Script, sh } from '../util/shell.js';
 import { absenceError } from './absence.js';
+import { nodeNamed, splitNames } from './names.js';
 import { RealWorld } from './real-world.js';
 
-/** The end of a member's or proxy's log. */
-export async function readLog(spec: Spec, member: string, lines: number): Promise<string> {
+/** The end of a member's, proxy's or node's log. A `component` is a node's. */
+export async function readLog(spec: Spec, member: string, lines: number, component?: NodeLog): Promise<string> {
+  const kubeNode = nodeNamed(spec, member) ?? (component && nodeNamed(spec, `node/${member}`));
+  if (kubeNode) return readNodeLog(spec, kubeNode, component ?? 'kubelet', lines);
+  if (component)
+    throw invalid(
+      'usage',
+      `${member} is no node, and only nodes have components`,
+      'Name a node, or leave --component out.',
+    );
   const clientsAndProxies = spec.etcd.clientsAndProxies.filter(({ name, mode }) => mode && name === member);
-  checkMemberNames(spec, clientsAndProxies.length > 0 ? [] : [member]);
+  splitNames(spec, clientsAndProxies.length > 0 ? [] : [member]);
   const alone = {
     ...spec,
     etcd: { ...spec.etcd, members: spec.etcd.members.filter(({ name }) => name === member), clientsAndProxies },
@@ -37,4 +48,22 @@ function logScript(node: MemberInstance, isProxy: boolean, lines: number): Scrip
   }
   const [runtime, service] = node.settings || isProxy ? serviceAt(node) : [];
   return service && runtime?.logs(service, { lines });
+}
+
+const UNITS: Partial<Record<NodeLog, string>> = {
+  kubelet: 'kubelet',
+  containerd: 'containerd',
+  keepalived: KEEPALIVED,
+};
+
+/** From the host's own files, since the API may be what is down. A pod's log starts with those of its earlier containers. */
+async function readNodeLog(spec: Spec, { name, host }: NodeSpec, component: NodeLog, lines: number): Promise<string> {
+  const unit = UNITS[component];
+  const script = unit
+    ? sh`journalctl --quiet --no-pager --lines ${lines} --unit ${unit}`
+    : sh`ls -tr /var/log/pods/kube-system_${component}-*/${component}/*.log 2>/dev/null | while read -r log; do tail -n ${lines} "$log"; done | tail -n ${lines} | cut -d ' ' -f 4-`;
+  const log = await RealWorld.use(spec, (world) => world.hosts.get(host).run(script, { purpose: 'read the log' }));
+  if (!log)
+    throw failure('not-found', `${name} has no log of ${component}`, 'See `quorate status` for what runs there.');
+  return log;
 }

@@ -7,7 +7,7 @@ import { Addons } from '../kubeadm/addons.js';
 import { KubernetesKeyring } from '../kubeadm/keys.js';
 import { settingsIn } from '../model/cluster.js';
 import type { Facts, MemberInstance } from '../model/facts.js';
-import type { KubeFacts } from '../model/kubernetes/facts.js';
+import type { Depth, KubeFacts } from '../model/kubernetes/facts.js';
 import { isDeclared, machineOf } from '../model/queries.js';
 import { orderOf } from '../observe/declared.js';
 import { KubeObserver } from '../observe/kubernetes/observer.js';
@@ -69,10 +69,9 @@ export class RealWorld implements World {
     return { ...facts, store: await this.store.observe(facts) };
   }
 
-  async includeKubernetes(facts: Facts, { addons = false } = {}): Promise<Facts> {
-    const digests = (addons && (await this.addons?.digests())) || {};
-    const observer = this.newKubeObserver();
-    this.kubernetes = (seen) => observer.observe(seen, digests);
+  async includeKubernetes(facts: Facts, depth: Depth = 'nodes'): Promise<Facts> {
+    const observer = this.newKubeObserver(depth);
+    this.kubernetes = (seen) => observer.observe(seen);
     return { ...facts, kubernetes: await this.kubernetes(facts) };
   }
 
@@ -82,15 +81,12 @@ export class RealWorld implements World {
     return this.spec.kubernetes ? this.includeKubernetes(facts) : facts;
   }
 
-  newKubeObserver(): KubeObserver {
-    const { spec, hosts, keyring, kubernetesKeyring } = this;
-    return new KubeObserver({
-      spec,
-      hosts,
-      keyring,
-      kubernetesKeyring,
-      endpoint: (node, seen) => this.endpoint(node, seen),
-    });
+  newKubeObserver(depth: Depth = 'nodes'): KubeObserver {
+    const { spec, hosts, keyring, kubernetesKeyring, addons } = this;
+    return new KubeObserver(
+      { spec, hosts, keyring, kubernetesKeyring, addons, endpoint: (node, seen) => this.endpoint(node, seen) },
+      depth,
+    );
   }
 
   async fetch(nodes: MemberInstance[], facts: Facts, note: Note): Promise<void> {
@@ -98,11 +94,8 @@ export class RealWorld implements World {
       const { member, offer } = node.declared;
       return sourceOf(member.source).fetch(orderOf(this.spec, member, machineOf(facts, node).layout), offer, note);
     });
-    const { addons, api } = facts.kubernetes ?? {};
-    await Promise.all([
-      ...fetches,
-      addons?.network !== api?.published.network && addons?.network && this.addons?.get('network'),
-    ]);
+    const { network, api } = facts.kubernetes ?? {};
+    await Promise.all([...fetches, network && network !== api?.published.network && this.addons?.network()]);
   }
 
   lock({ machines, kubernetes }: Facts): Promise<void> {
@@ -110,7 +103,7 @@ export class RealWorld implements World {
     return this.held.acquire(uniqueBy(sites, ({ id }) => id));
   }
 
-  perform(step: Step, facts: Facts, note: Note): Promise<void> {
+  perform(step: Step, facts: Facts, note: Note, signal?: AbortSignal): Promise<void> {
     return perform(step, {
       spec: this.spec,
       facts,
@@ -119,6 +112,7 @@ export class RealWorld implements World {
       kubernetesKeyring: this.kubernetesKeyring,
       addons: this.addons,
       note,
+      signal,
       host: (machine) => this.held.guarded(machine),
       endpoint: (node) => this.endpoint(node, facts),
       checkLock: () => this.held.check(),

@@ -30,7 +30,7 @@ export function watchStatus(
       const [etcd, nodes] = [new Observer(spec, world.hosts, world.keyring), world.newKubeObserver()];
       const withNodes = async (facts: Facts): Promise<Facts> => ({
         ...facts,
-        kubernetes: spec.kubernetes && (await nodes.observe(facts, {})),
+        kubernetes: spec.kubernetes && (await nodes.observe(facts)),
       });
       return { observe: () => etcd.observe({ thorough: true }).then(withNodes) };
     });

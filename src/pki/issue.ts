@@ -45,7 +45,10 @@ async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
   return { issuer, issuerKeyId, signer: await importSigner(key) };
 }
 
-export async function issueLeaf(authority: KeyPair, { commonName, names, lifetime }: LeafRequest): Promise<KeyPair> {
+export async function issueLeaf(
+  authority: KeyPair,
+  { commonName, organizations = [], names, lifetime }: LeafRequest,
+): Promise<KeyPair> {
   const reading = issuers.get(authority) ?? readIssuer(authority);
   issuers.set(authority, reading);
   const [keys, { issuer, issuerKeyId, signer }] = await Promise.all([generateKeys(), reading]);
@@ -54,7 +57,10 @@ export async function issueLeaf(authority: KeyPair, { commonName, names, lifetim
   const alternatives = names.map((value): x509.JsonGeneralName => ({ type: isIpAddress(value) ? 'ip' : 'dns', value }));
   const certificate = await x509.X509CertificateGenerator.create({
     serialNumber: randomSerial(),
-    subject: [commonName ? { CN: [commonName] } : { O: ['quorate-proxy'] }],
+    subject: [
+      ...organizations.map((name) => ({ O: [name] })),
+      commonName ? { CN: [commonName] } : { O: ['quorate-proxy'] },
+    ],
     issuer: issuer.subjectName,
     notBefore: new Date(Date.now() - BACKDATING),
     notAfter: new Date(Math.min(Date.now() + lifetime, issuer.notAfter.getTime())),

@@ -102,7 +102,7 @@ const PLANNERS: Planner[] = [
 /** What `apply` wants: the cluster as the file describes it. */
 export const CONVERGE: Goal = {
   readsStore: true,
-  readsKubernetes: true,
+  readsKubernetes: 'objects',
   check(spec: Spec, facts: Facts): void {
     for (const check of CHECKS) check(spec, facts);
   },

@@ -1,4 +1,5 @@
 import type { Facts } from '../model/facts.js';
+import type { Depth } from '../model/kubernetes/facts.js';
 import type { Allowance } from '../model/planned.js';
 import type { Spec } from '../spec/types.js';
 import type { Step } from '../steps/step.js';
@@ -31,7 +32,7 @@ export interface Goal {
   /** Set where keys and auth do, which takes the file's secrets and a read of every key. */
   readsStore?: boolean;
   /** Set where Kubernetes does, which takes a look at every node. */
-  readsKubernetes?: boolean;
+  readsKubernetes?: Depth;
 }
 
 /** A goal that depends on how things stood when the command was given. */

@@ -20,5 +20,5 @@ function warningOf(verdict: Verdict, facts: Facts): string | undefined {
   if (verdict.kind !== 'pause') return undefined;
   return verdict.of === 'etcd'
     ? `A cluster of ${counted(votersOf(facts).length, 'voter')} has none to spare: it will pause until the member is up.`
-    : 'There is one control plane: the API will pause while its server restarts. Pods keep running.';
+    : 'There is one control plane: the API can pause while its server or its kubelet restarts. Pods keep running.';
 }

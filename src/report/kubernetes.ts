@@ -1,9 +1,11 @@
 import type { Facts } from '../model/facts.js';
 import type { KubeFacts, KubeNode, NodeObject } from '../model/kubernetes/facts.js';
-import { controlVersions, objectOf } from '../model/kubernetes/queries.js';
+import { controlVersions, endpointInUse, holds, objectOf } from '../model/kubernetes/queries.js';
+import { hostOf, PROGRAMS } from '../model/kubernetes/settings.js';
 import { kubeContextOf } from '../plan/kubernetes/context.js';
 import { endpointOf } from '../plan/kubernetes/wanted.js';
 import type { Spec } from '../spec/types.js';
+import { firstFew, listed } from '../util/data.js';
 import type { KubernetesState, NodeState } from './types.js';
 
 /** The file's nodes in its order, then whatever else the API lists. */
@@ -31,12 +33,32 @@ export function kubernetesStateOf(spec: Spec, facts: Facts): KubernetesState | n
     };
   });
   const others = (kube.api?.nodes ?? []).filter(({ name }) => !declared.some((own) => own.name === name));
+  const endpointProblem = endpointProblemOf(kube);
   return {
-    healthy: declared.every(({ ready }) => ready),
+    healthy: declared.every(({ ready }) => ready) && endpointProblem === null,
     version: controlVersions(kube)[0] ?? null,
-    endpoint: endpointOf(context) ?? null,
+    endpoint: endpointInUse(kube) ?? endpointOf(context) ?? null,
+    endpointProblem,
+    endpointHolder: holdersOf(kube)[0] ?? null,
     nodes: [...declared, ...others.map((object) => stateOf(object.name, object))],
   };
+}
+
+function holdersOf(kube: KubeFacts): string[] {
+  const address = hostOf(endpointInUse(kube) ?? '');
+  return kube.nodes
+    .filter((node) => node.record?.keeper && holds(node, address) && node.address !== address)
+    .map(({ name }) => name);
+}
+
+/** While no API server serves, the endpoint has nothing to lead to. */
+function endpointProblemOf(kube: KubeFacts): string | null {
+  const cut = kube.nodes.filter(({ endpointFault }) => endpointFault);
+  const [first] = cut;
+  const holders = holdersOf(kube);
+  if (holders.length > 1) return `${listed(holders)} all hold the virtual address, so VRRP does not pass between them`;
+  if (!first || !kube.api) return null;
+  return `the endpoint ${first.record?.node?.endpoint} does not lead to the API from ${firstFew(cut.map(({ name }) => name))}: ${first.endpointFault}`;
 }
 
 function stateOf(name: string, object: NodeObject | undefined): NodeState {
@@ -63,6 +85,12 @@ function verdictOn(
   if (!record?.joined) return ['absent', 'it has not joined yet'];
   if (!running) return ['down', 'its kubelet is not running'];
   if (record.control && !control?.serving) return ['not ready', 'its API server does not serve'];
+  if (record.control && control?.ailing.length)
+    return [
+      'not ready',
+      `its ${listed(control.ailing.map((component) => PROGRAMS[component]))} ${control.ailing.length > 1 ? 'are' : 'is'} not healthy`,
+    ];
+  if (record.keeper && !control?.keeping) return ['not ready', 'its keepalived is not running as it was set up'];
   if (!api) return ['unknown', 'no API server answers'];
   if (!object) return ['absent', 'the API does not list it'];
   return object.ready ? ['ready'] : ['not ready', object.complaint];

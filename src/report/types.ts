@@ -13,11 +13,14 @@ export interface Status {
 }
 
 export interface KubernetesState {
-  /** Whether every node of the file is ready. */
+  /** Whether every node of the file is ready, and reaches the API at the endpoint. */
   healthy: boolean;
   /** That of the oldest control plane. */
   version: string | null;
   endpoint: string | null;
+  endpointProblem: string | null;
+  /** The control plane that holds a virtual endpoint. */
+  endpointHolder: string | null;
   nodes: NodeState[];
 }
 
@@ -27,7 +30,7 @@ export interface NodeState {
   role: 'control-plane' | 'worker';
   /** Its kubelet's. */
   version: string | null;
-  /** A control plane is ready only while its API server serves. */
+  /** A control plane is ready only while its API server, controller manager and scheduler are. */
   ready: boolean;
   state: 'ready' | 'not ready' | 'down' | 'unreachable' | 'absent' | 'unknown';
   cordoned: boolean;

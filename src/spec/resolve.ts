@@ -18,6 +18,7 @@ import { compactByDefault } from './compaction.js';
 import type { DiagnosticCollector } from './diagnostic-collector.js';
 import { resolveKeys } from './keys.js';
 import { checkKubernetes } from './kubernetes/checks.js';
+import { checkHazards } from './kubernetes/hazards.js';
 import { draftNodes, resolveKubernetes, withApiServers } from './kubernetes/resolve.js';
 import { type Draft, draftMembers } from './member.js';
 import type { FileInput } from './schema/file.js';
@@ -61,6 +62,7 @@ export function resolveSpec(input: FileInput, file: string, report: DiagnosticCo
   const nodes = input.kubernetes ? draftNodes(input, input.kubernetes, folder, report) : [];
   const kubernetes = input.kubernetes && resolveKubernetes(input.kubernetes, nodes, folder, report);
   if (kubernetes) checkKubernetes(kubernetes, nodes, { version, members: drafts }, report);
+  if (kubernetes) checkHazards(kubernetes, nodes, keys, report);
   const controlPlanes = nodes.filter(({ spec }) => spec.role === 'control-plane');
   const users = [...clientsAndProxies, ...controlPlanes].map(({ spec }) => spec);
   checkLoopbackUsers(drafts, users, report);

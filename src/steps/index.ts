@@ -1,4 +1,5 @@
 import type { Facts } from '../model/facts.js';
+import { identityOf } from '../model/kubernetes/manifests.js';
 import { type PlannedStep, TRAITS } from '../model/planned.js';
 import { shortHash } from '../util/hash.js';
 import { AUTH_KINDS } from './cluster/auth.js';
@@ -15,8 +16,10 @@ import { SOFTWARE_KINDS } from './cluster/software.js';
 import { UPKEEP_KINDS } from './cluster/upkeep.js';
 import type { Kinds, StepKind } from './kind.js';
 import { CONTROL_PLANE_KINDS } from './kubernetes/control.js';
+import { MANIFEST_KINDS } from './kubernetes/manifests.js';
 import { KUBE_NODE_KINDS } from './kubernetes/node.js';
 import { OBJECT_KINDS } from './kubernetes/objects.js';
+import { WORKLOAD_KINDS } from './kubernetes/workloads.js';
 import type { Step } from './step.js';
 
 /** A kind that is missing here does not compile. */
@@ -36,6 +39,8 @@ export const KINDS: Kinds<Step> = {
   ...KUBE_NODE_KINDS,
   ...CONTROL_PLANE_KINDS,
   ...OBJECT_KINDS,
+  ...WORKLOAD_KINDS,
+  ...MANIFEST_KINDS,
 };
 
 export function kindOf(step: Step): StepKind<Step> {
@@ -50,7 +55,8 @@ export function predict(facts: Facts, step: Step): Facts {
 
 /** Names a step that leaves no trace by which a later look could tell that it was done. */
 export function choreOf(step: Step): string | undefined {
-  return kindOf(step).handling.trace === 'none' ? `${step.action} ${'node' in step ? step.node : ''}` : undefined;
+  if (kindOf(step).handling.trace !== 'none') return undefined;
+  return `${step.action} ${'node' in step ? step.node : 'object' in step ? identityOf(step.object) : (step.member ?? '')}`;
 }
 
 /** A step as the plan, its JSON and the run all show it. */

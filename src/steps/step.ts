@@ -11,8 +11,10 @@ import type { ServiceStep } from './cluster/service.js';
 import type { SoftwareStep } from './cluster/software.js';
 import type { UpkeepStep } from './cluster/upkeep.js';
 import type { ControlPlaneStep } from './kubernetes/control.js';
+import type { ManifestStep } from './kubernetes/manifests.js';
 import type { KubeNodeStep } from './kubernetes/node.js';
 import type { ObjectStep } from './kubernetes/objects.js';
+import type { WorkloadStep } from './kubernetes/workloads.js';
 
 export type Step =
   | ServiceStep
@@ -29,6 +31,6 @@ export type Step =
   | AuthStep
   | KubeStep;
 
-export type KubeStep = KubeNodeStep | ControlPlaneStep | ObjectStep;
+export type KubeStep = KubeNodeStep | ControlPlaneStep | ObjectStep | WorkloadStep | ManifestStep;
 
 export type StepOf<Action extends Step['action']> = Step & { action: Action };

@@ -190,7 +190,7 @@ test.each([
     { args: { scheduler: { v: 3, 'no-such': 1 } } },
     /kube-scheduler on ctl01 keeps ending:\n.*unknown flag: --no-such/,
   ],
-  ['a kubelet field', { kubelet: { ...IN_LAB.kubelet, maxPods: -1 } }, /kubelet on ctl01 ended: .*maxPods/],
+  ['a kubelet field', { kubelet: { ...IN_LAB.kubelet, maxPods: -1 } }, /kubelet on cmp01 ended: .*maxPods/],
   ['a proxy mode', { kubeProxy: { ...IN_LAB.kubeProxy, mode: 'ipvs' } }, /kube-proxy on ctl01 keeps ending/],
 ])('%s that does not work is taken back, and goes no further', async (_, change, cause) => {
   const untouched = await Promise.all([cluster.process(3, 'kubelet'), cluster.process(3, 'kube-proxy')]);
@@ -263,6 +263,7 @@ test('an upgrade takes the control plane first, then drains each node in turn', 
 test('an export and a snapshot bring it all back on empty hosts', async () => {
   const { uid } = (await cluster.get('-n', 'shop', 'deployment', 'web')).metadata;
   const token = await cluster.kubectl('-n', 'shop', 'create', 'token', 'default');
+  await cluster.kubectl('-n', 'shop', 'create', 'secret', 'generic', 'till', '--from-literal=pin=correct-horse');
   await workspace.ok('certs', 'export', 'keys.json');
   await workspace.ok('snapshot', 'save', 'saved.db');
   for (const i of [1, 2, 3]) await lab.reset(i).then(() => cluster.offerDebian(i));
@@ -279,9 +280,8 @@ test('an export and a snapshot bring it all back on empty hosts', async () => {
   // With the kubeconfig and the token from before.
   expect(await cluster.nodes()).toEqual(['cmp02', 'cmp03', 'ctl01'].map((name) => `${name} Ready v${NEWER}`));
   expect((await cluster.get('-n', 'shop', 'deployment', 'web')).metadata.uid).toBe(uid);
-  const review = { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenReview', spec: { token: token.trim() } };
-  const verdict = await cluster.kubectl('create', '-o', 'json', '-f', workspace.write(review, 'review.yaml'));
-  expect(JSON.parse(verdict).status.authenticated).toBe(true);
+  expect(await cluster.accepts(1, token)).toBe(true);
+  expect(atob((await cluster.get('-n', 'shop', 'secret', 'till')).data.pin)).toBe('correct-horse');
   await expectWebToAnswer();
   await cluster.expectConverged();
 });
@@ -297,5 +297,8 @@ test('destroy takes the nodes down with etcd, and keeps the data and the CA unti
   expect(await workspace.etcdctl('get', '/registry/namespaces/shop', '--keys-only')).toContain('shop');
 
   for (const i of [1, 2, 3]) await lab.on(i, 'rm /var/lib/quorate/test/kubernetes-keys.json');
+  const { code, hint } = await cluster.refusal(fileWith(), '--allow', 'adopt');
+  expect(code).toBe('encryption');
+  await workspace.etcdctl(.../`etcdctl (.*)`/.exec(hint)[1].split(' '));
   expect(await cluster.refusal(fileWith())).toMatchObject({ exit: 3, hint: expect.stringContaining('--allow adopt') });
 });

@@ -1,5 +1,5 @@
-// One control plane grows to three behind a load balancer, each a worker too and two of them etcd members.
-// The tests run in order.
+// One control plane grows to three, behind a virtual address and then a load balancer, each a worker too
+// and two of them etcd members. The tests run in order.
 import { beforeAll, expect, test } from 'vitest';
 import { NEWER, useBalancer, useKubernetes } from '../support/kubernetes.js';
 
@@ -11,7 +11,15 @@ const nodesOn = (hosts: number[]) => Object.fromEntries(hosts.map((i) => [`ctl0$
 const source = { type: 'path', dir: `/share/kubernetes/bin/${NEWER}` };
 
 let members = [1, 3, 4];
-let settings: Record<string, unknown> = { source, network: 'none', controlPlane: nodesOn([1]) };
+/** It starts out as a cluster whose Secrets are in the clear. */
+const PLAIN = '/etc/kubernetes/plain.yaml';
+let settings: Record<string, unknown> = {
+  source,
+  network: 'none',
+  controlPlane: nodesOn([1]),
+  files: { [PLAIN]: { file: 'plain.yaml' } },
+  args: { apiServer: { 'encryption-provider-config': PLAIN } },
+};
 const fileWith = (change = {}) => cluster.file(members, { ...settings, ...change }, { auth: { enabled: true } });
 
 function edit(change: object, ...args: string[]) {
@@ -35,8 +43,13 @@ async function whileAsking(work: () => Promise<unknown>) {
 
 beforeAll(async () => {
   const install =
-    'apt-get -qq update; apt-get -qqy install containerd iptables conntrack /share/kubernetes/v1.34/deb/kubernetes-cni*';
-  await Promise.all([1, 2, 3].map((i) => lab.on(i, install)));
+    'apt-get -qq update; apt-get -qqy --no-install-recommends install containerd iptables conntrack /share/kubernetes/v1.34/deb/kubernetes-cni*';
+  await Promise.all([1, 2, 3].map((i) => lab.on(i, i < 3 ? `${install} keepalived` : install)));
+  const resources = [{ resources: ['secrets'], providers: [{ identity: {} }] }];
+  workspace.write(
+    { apiVersion: 'apiserver.config.k8s.io/v1', kind: 'EncryptionConfiguration', resources },
+    'plain.yaml',
+  );
 });
 
 test("programs of another version, or a containerd set up otherwise, are refused before anything's changed", async () => {
@@ -89,6 +102,12 @@ test("flannel's and Calico's manifests are applied with the pod range", async ()
   await cluster.login();
   const applied = (await cluster.get('-n', 'kube-flannel', 'configmap', 'kube-flannel-cfg')).data['net-conf.json'];
   expect(JSON.parse(applied)).toEqual({ Network: pods, Backend: { Type: 'vxlan' } });
+  const [flanneld] = (await cluster.get('-n', 'kube-flannel', 'daemonset', 'kube-flannel')).spec.template.spec
+    .containers;
+  expect([flanneld.args, flanneld.env[0].valueFrom.fieldRef.fieldPath]).toEqual([
+    ['--iface=$(NODE_ADDRESS)'],
+    'status.hostIP',
+  ]);
   expect((await cluster.get('node', 'ctl01')).spec.podCIDR).toBe('10.77.0.0/24');
   await cluster.expectConverged();
 
@@ -98,17 +117,83 @@ test("flannel's and Calico's manifests are applied with the pod range", async ()
   await edit(calico);
   const [{ env }] = (await cluster.get('-n', 'kube-system', 'daemonset', 'calico-node')).spec.template.spec.containers;
   expect(env).toContainEqual({ name: 'CALICO_IPV4POOL_CIDR', value: pods });
+  expect(env).toContainEqual({ name: 'IP_AUTODETECTION_METHOD', value: 'kubernetes-internal-ip' });
   await edit({ network: { type: 'none', pods } });
   await edit({ network: { type: 'bridge', pods } });
 });
 
-test('a second control plane joins behind an endpoint', async () => {
-  await edit({ endpoint, controlPlane: nodesOn([1, 2]), workers: nodesOn([1, 2]) });
+const VIRTUAL = '10.0.175.100';
+
+async function holders(hosts = [1, 2]) {
+  const held = await Promise.all(hosts.map((i) => lab.on(i, `ip -o address show to ${VIRTUAL}`)));
+  return hosts.filter((_, index) => held[index]);
+}
+
+test('a second control plane joins behind a virtual address, which follows a server that serves', async () => {
+  await edit({
+    endpoint: { type: 'virtual', address: VIRTUAL },
+    controlPlane: nodesOn([1, 2]),
+    workers: nodesOn([1, 2]),
+  });
+  await cluster.login();
+  expect(await lab.on(1, 'grep server: /etc/kubernetes/kubelet.conf')).toContain(`${VIRTUAL}:6443`);
+  expect(await holders()).toEqual([1]);
+
+  const server = await cluster.process(1, 'kube-apiserver');
+  await whileAsking(() => workspace.ok('restart', 'ctl01', '--yes'));
+  expect(await cluster.process(1, 'kube-apiserver')).not.toBe(server);
+  expect(await holders()).toEqual([2]);
+  expect((await workspace.quorate('status', '--json')).json.kubernetes.endpointHolder).toBe('ctl02');
+
+  await lab.crash(2);
+  await cluster.eventually('the API to answer again', () =>
+    cluster.kubectl('--request-timeout=3s', 'get', '--raw', '/readyz'),
+  );
+  expect(await holders([1])).toEqual([1]);
+  await lab.boot(2);
+  await cluster.eventually('both to be healthy', () => workspace.ok('status'));
+  expect(await holders()).toHaveLength(1);
+});
+
+test('the endpoint, the issuer and the encryption change in stages that both servers can follow', async () => {
+  await cluster.kubectl('create', 'secret', 'generic', 'till', '--from-literal=pin=correct-horse');
+  expect(await cluster.snapshotHolds('correct-horse')).toBe(true);
+  const token = await cluster.kubectl('create', 'token', 'default');
+
+  // kubeadm would sort this issuer after the default one.
+  const issuer = 'https://tokens.example';
+  const done = await edit({ endpoint, files: undefined, args: { apiServer: { 'service-account-issuer': issuer } } });
+  expect(done.filter((summary) => /control plane on|kube-apiserver|Secret|keepalived/.test(summary))).toEqual([
+    ...[1, 2].map((i) => `restart the control plane on ctl0${i} with new certificates`),
+    ...[1, 2].map((i) => `restart kube-apiserver on ctl0${i} to issue tokens as ${issuer}`),
+    ...done.filter((summary) => summary.endsWith('without a restart')),
+    ...[1, 2].map((i) => `remove keepalived's service from ctl0${i}`),
+    'write every Secret again, encrypted',
+    'record that etcd holds no Secret in the clear',
+  ]);
   await cluster.login();
   expect(await cluster.kubectl('config', 'view', '-o', 'jsonpath={.clusters[0].cluster.server}')).toBe(
     `https://${endpoint}`,
   );
   expect(await lab.on(1, 'grep server: /etc/kubernetes/kubelet.conf')).toContain(endpoint);
+  expect([await holders(), (await lab.attempt(2, `test -e ${PLAIN}`)).code]).toEqual([[], 1]);
+
+  const [, claims] = (await cluster.kubectl('create', 'token', 'default')).split('.');
+  expect(JSON.parse(Buffer.from(claims, 'base64url').toString()).iss).toBe(issuer);
+  expect([await cluster.accepts(1, token), await cluster.accepts(2, token)]).toEqual([true, true]);
+  expect(await cluster.snapshotHolds('correct-horse')).toBe(false);
+  expect(atob((await cluster.get('secret', 'till')).data.pin)).toBe('correct-horse');
+  expect(
+    await cluster.refusal(
+      fileWith({
+        files: { [PLAIN]: { file: 'plain.yaml' } },
+        args: { apiServer: { 'encryption-provider-config': PLAIN } },
+      }),
+    ),
+  ).toMatchObject({
+    exit: 3,
+    message: expect.stringMatching(/^Secrets are stored with the key secretbox:quorate-/),
+  });
 });
 
 test("etcd's CA is replaced while kubectl keeps answering", async () => {
@@ -165,7 +250,7 @@ test('the last API server that serves is left alone, and dead control planes lea
   await lab.crash(3);
   await lab.on(2, 'ip route add blackhole 10.0.175.1/32');
   const sole = await cluster.process(1, 'kube-apiserver');
-  workspace.write(fileWith({ args: { apiServer: { v: 2 } } }));
+  workspace.write(fileWith({ args: { apiServer: { 'service-account-issuer': 'https://tokens.example', v: 2 } } }));
   const { code, json } = await workspace.quorate('apply', '--yes', '--json');
   expect([code, json.blocked]).toEqual([
     1,

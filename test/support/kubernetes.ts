@@ -1,4 +1,5 @@
 // Bare lab hosts with an apt repository and a registry to make Kubernetes from, and the real kubectl to check it with.
+import { readFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { connect, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
@@ -83,6 +84,11 @@ export class Kubernetes {
     return { exit: code, ...json.error };
   }
 
+  async plan(file: object, ...args: string[]) {
+    this.workspace.write(file);
+    return (await this.workspace.ok('plan', '--json', ...args)).json;
+  }
+
   async expectConverged() {
     expect((await this.workspace.ok('plan', '--json')).json.steps).toEqual([]);
   }
@@ -98,6 +104,28 @@ export class Kubernetes {
 
   async get(...args: string[]) {
     return JSON.parse(await this.kubectl('get', '-o', 'json', ...args));
+  }
+
+  /** Whether the API server on that host takes the token. */
+  async accepts(i: number, token: string): Promise<boolean> {
+    const review = { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenReview', spec: { token: token.trim() } };
+    const file = this.workspace.write(review, 'review.yaml');
+    const verdict = await this.kubectl(
+      '--server',
+      `https://${this.lab.address(i)}:6443`,
+      'create',
+      '-o',
+      'json',
+      '-f',
+      file,
+    );
+    return JSON.parse(verdict).status.authenticated === true;
+  }
+
+  /** Whether a new snapshot has this text anywhere in it, its free pages included. */
+  async snapshotHolds(text: string): Promise<boolean> {
+    await this.workspace.ok('snapshot', 'save', 'probe.db');
+    return readFileSync(this.workspace.path('probe.db')).includes(text);
   }
 
   /** Each node as `NAME STATUS VERSION`. */

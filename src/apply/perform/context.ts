@@ -20,6 +20,8 @@ export interface Context {
   kubernetesKeyring: KubernetesKeyring;
   addons?: Addons;
   note: Note;
+  /** Set off by Ctrl-C. Only a step that can wait for long, and can stop safely, looks at it. */
+  signal?: AbortSignal;
   /** Runs scripts only while the lock holds. */
   host(machine: LockTarget): Host;
   endpoint(node: MemberInstance): Promise<Endpoint>;

@@ -104,7 +104,11 @@ export function defragment(step: StepOf<'defragment'>, context: Context): Promis
   const work = async (client: EtcdClient): Promise<void> => {
     const status = await settled(client);
     const { dbSize, dbSizeInUse = 0, alarms } = status;
-    if (alarms.length === 0 && dbSize - dbSizeInUse < Math.max(WORTHWHILE.bytes, WORTHWHILE.share * dbSize)) {
+    if (
+      !step.scrub &&
+      alarms.length === 0 &&
+      dbSize - dbSizeInUse < Math.max(WORTHWHILE.bytes, WORTHWHILE.share * dbSize)
+    ) {
       context.note(`skipped ${node.name}: there is nothing to gain in its ${formatBytes(dbSize)}`);
       return;
     }

@@ -63,5 +63,5 @@ async function membersIn(file: string): Promise<string[]> {
   const { loadSpec } = await import('../../spec/load.js');
   // A Tab is no occasion to complain about the file.
   const spec = await loadSpec(file).catch(() => undefined);
-  return spec?.etcd.members.map(({ name }) => name) ?? [];
+  return [...new Set([...(spec?.etcd.members ?? []), ...(spec?.kubernetes?.nodes ?? [])].map(({ name }) => name))];
 }

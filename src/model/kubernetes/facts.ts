@@ -1,8 +1,14 @@
-import type { NodeSpec } from '../../spec/kubernetes/types.js';
+import type { Component, NodeSpec } from '../../spec/kubernetes/types.js';
 import type { Leaf } from '../certificate.js';
 import type { LockTarget } from '../facts.js';
+import type { Encryption } from './encryption.js';
+import type { Comparison } from './manifests.js';
 import type { Footprint, NodeListing, NodeRecord } from './record.js';
 import type { Bridge, Published } from './settings.js';
+import type { Workloads } from './workloads.js';
+
+/** How far a command looks: at the nodes, also at what new settings need, or also at the manifests' objects. */
+export type Depth = 'nodes' | 'settings' | 'objects';
 
 export interface KubeFacts {
   /** The hosts that were reached: the file's first, in its order. */
@@ -15,8 +21,15 @@ export interface KubeFacts {
   copies: Record<string, Keys>;
   /** Whether etcd holds the objects of a cluster that there are no keys for. */
   occupied: boolean;
-  /** Digests of what the file asks to have applied. Unset where that is nothing, or was not read. */
-  addons: Pick<Published, 'network' | 'manifests'>;
+  /** The digests of the files to ship, by path. Unset where there are none, or they were not read. */
+  files?: Record<string, string>;
+  /** The pod network's type and a digest of its manifest, where it has one. */
+  network?: string;
+  /** These three are as they were when the command began. Each is unset where it was not looked at. */
+  manifests?: Comparison;
+  encryption?: Encryption;
+  /** Whether another machine answers at the virtual address. */
+  virtualTaken?: boolean;
 }
 
 /** The shared keys, by the ID of their CA. */
@@ -52,13 +65,32 @@ export interface KubeNode {
   firewalld: boolean;
   /** Whether it may not resize the conntrack table, as in a container. */
   fixedConntrack: boolean;
+  platform: Platform;
+  /** Why the endpoint cannot be reached from it. It is tried where it is new, and for `status`. */
+  endpointFault?: string;
   /** Unset unless its files and routes agree. */
   bridge?: Bridge;
   control?: Control;
 }
 
+/** What decides whether a version of Kubernetes can run on a host. */
+export interface Platform {
+  cgroupV1: boolean;
+  cpus: number;
+  memoryMib: number;
+  /** The major version that it has or would install. It is asked for only where it matters. */
+  containerd?: number;
+}
+
 export interface Control {
   serving: boolean;
+  /** Those of the controller manager and the scheduler that are not healthy. */
+  ailing: Component[];
+  /** Whether its keepalived runs as recorded. */
+  keeping?: boolean;
+  hasKeepalived?: boolean;
+  /** The host's IPv4 addresses. */
+  links?: { link: string; address: string; prefix: number }[];
   intact: boolean;
   /** The API server's, but ending with the first of those that kubeadm issued. Unset where any is missing. */
   certificate?: Leaf;
@@ -82,6 +114,8 @@ export interface Api {
   published: Published;
   /** How many of CoreDNS's pods are available. */
   dnsPods: number;
+  /** Read only where an edit can disturb pods. */
+  workloads?: Workloads;
 }
 
 /** A node as the API has it. */
@@ -90,6 +124,8 @@ export interface NodeObject {
   version: string;
   address: string;
   podRange?: string;
+  /** How many pods it takes. */
+  room?: number;
   /** Whether its kubelet reports, ready or not. */
   answers: boolean;
   ready: boolean;
@@ -107,5 +143,3 @@ export interface Marks {
   labels: Record<string, string>;
   taints: string[];
 }
-
-export type Addon = keyof KubeFacts['addons'];

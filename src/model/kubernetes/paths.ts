@@ -1,7 +1,7 @@
 import { COMPONENTS, type Component } from '../../spec/kubernetes/types.js';
 import { shortHash } from '../../util/hash.js';
 import { type Script, sh } from '../../util/shell.js';
-import { PROGRAMS } from './settings.js';
+import { type ControlSettings, PROGRAMS } from './settings.js';
 
 export const HOME = '/etc/kubernetes';
 export const PKI = `${HOME}/pki`;
@@ -15,6 +15,10 @@ export const ETCD_CLIENT = `${ETCD_FOLDER}/etcd-client.pem`;
 
 /** An API server reads its CAs only when it starts, so other CAs must be another flag. */
 export const etcdTrustPath = (trust: string[]): string => `${ETCD_FOLDER}/etcd-ca-${shortHash(trust.join(), 12)}.crt`;
+
+export const ENCRYPTION_FILE = `${ETCD_FOLDER}/encryption.yaml`;
+/** What kubeadm is to add to the static pods that it writes. */
+export const PATCHES = `${ETCD_FOLDER}/patches`;
 
 export const manifestOf = (component: Component): string => `${HOME}/manifests/${PROGRAMS[component]}.yaml`;
 
@@ -32,4 +36,8 @@ export const CONTAINERD_CONFIG = '/etc/containerd/config.toml';
 const sumOf = (paths: string[]): Script => sh`cat ${paths} 2>/dev/null | cksum`;
 
 export const NODE_SUM: Script = sumOf([...KUBELET_FILES, SYSCTLS, MODULES, CONTAINERD_CONFIG]);
-export const CONTROL_SUM: Script = sumOf(COMPONENTS.map(manifestOf));
+
+export function controlSum({ cluster }: ControlSettings): Script {
+  const own = cluster.encryption ? [ENCRYPTION_FILE] : [];
+  return sumOf([...COMPONENTS.map(manifestOf), ...own, ...Object.keys(cluster.files ?? {}).sort()]);
+}

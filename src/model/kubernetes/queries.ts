@@ -1,5 +1,5 @@
 import { compareVersions } from '../../catalog/version.js';
-import type { NodeSpec } from '../../spec/kubernetes/types.js';
+import type { Component, NodeSpec } from '../../spec/kubernetes/types.js';
 import type { AbsentNode, KubeFacts, KubeNode, NodeObject } from './facts.js';
 import type { NodeRecord } from './record.js';
 import type { ControlSettings, NodeSettings } from './settings.js';
@@ -23,6 +23,11 @@ export function joinedNodes(kube: KubeFacts): JoinedNode[] {
 
 export function controlNodes(kube: KubeFacts): ControlNode[] {
   return joinedNodes(kube).filter((node): node is ControlNode => node.record.control !== undefined);
+}
+
+/** The settings of every control plane that may be serving, those that leave included. */
+export function runningControls({ nodes }: KubeFacts): ControlSettings[] {
+  return nodes.flatMap(({ record }) => (record?.joined && record.control) || []);
 }
 
 export function absentControlPlanes({ absent }: KubeFacts): AbsentNode[] {
@@ -54,13 +59,29 @@ export function nodeAt({ nodes }: KubeFacts, { machine }: { machine: string }): 
 }
 
 /** The versions that control planes run, oldest first. */
-export function controlVersions({ nodes }: KubeFacts): string[] {
-  return nodes.flatMap(({ record }) => (record?.joined && record.control?.version) || []).sort(compareVersions);
+export function controlVersions(kube: KubeFacts): string[] {
+  return runningControls(kube)
+    .map(({ version }) => version)
+    .sort(compareVersions);
 }
 
 /** Its manifests may be of either version, so only finishing the upgrade can tell. */
 export function isHalfUpgraded({ record, control }: KubeNode): boolean {
   return record?.upgrading !== undefined && !control?.intact;
+}
+
+/** The parts of its control plane that are not healthy. */
+export function downOn({ control }: KubeNode): Component[] {
+  return control ? [...(control.serving ? [] : (['apiServer'] as const)), ...control.ailing] : [];
+}
+
+export function holds({ control }: KubeNode, address: string): boolean {
+  return control?.links?.some((link) => link.address === address) ?? false;
+}
+
+/** The last one that was seen to work, whatever the file says by now. */
+export function endpointInUse(kube: KubeFacts): string | undefined {
+  return (kube.api?.published.cluster ?? runningControls(kube)[0]?.cluster)?.endpoint;
 }
 
 /** Nothing is pointed at an endpoint before a control plane serves it. */

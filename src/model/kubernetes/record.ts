@@ -2,7 +2,7 @@ import type { Layout } from '../../catalog/layout.js';
 import type { NodeRole } from '../../spec/kubernetes/types.js';
 import type { KeyPair } from '../certificate.js';
 import type { RosterHost } from '../record.js';
-import type { ControlSettings, NodeSettings } from './settings.js';
+import type { ControlSettings, Keeper, NodeSettings } from './settings.js';
 
 /** What Quorate has done on a node's host. Its existence is what makes the node ours. */
 export interface NodeRecord {
@@ -19,6 +19,8 @@ export interface NodeRecord {
   controlSum?: string;
   /** The intent of an unfinished upgrade of its control plane. */
   upgrading?: string;
+  /** Set from before its keepalived is started until that has been removed. */
+  keeper?: Keeper;
 }
 
 /** A node in the roster that etcd's members keep. */
@@ -37,6 +39,8 @@ export interface Footprint {
   pods: string;
   services: string;
   domain: string;
+  /** Whose service account tokens are about. Unset while that is only the default issuer. */
+  issuers?: string[];
   /** Unset after a restore, which may have brought any. */
   version?: string;
 }

@@ -1,5 +1,15 @@
-import type { Component, Flags, JsonObject, NodeSource, Registry } from '../../spec/kubernetes/types.js';
+import { ISSUER } from '../../spec/kubernetes/flags.js';
+import type {
+  Component,
+  Flags,
+  JsonObject,
+  NodeSource,
+  Registry,
+  Repeat,
+  VirtualAddress,
+} from '../../spec/kubernetes/types.js';
 import type { KeyPairPaths } from '../../spec/types.js';
+import type { ObjectRef } from './manifests.js';
 
 /** All that Kubernetes takes from etcd. */
 export interface EtcdLink {
@@ -18,7 +28,12 @@ export interface ClusterSettings {
   dns: { domain: string; tag?: string };
   sans: string[];
   args: Record<Component, Flags>;
+  repeats?: Repeat[];
   mounts: string[];
+  /** The digests of the shipped files, by path. */
+  files?: Record<string, string>;
+  /** How far Quorate's own encryption of Secrets has come: every server has to read them before one writes them. */
+  encryption?: 'readable' | 'written';
   etcd: EtcdLink;
 }
 
@@ -60,6 +75,13 @@ export interface Bridge {
   routes: string[];
 }
 
+/** What one control plane's keepalived is set up from. */
+export interface Keeper {
+  /** Where kubectl is. */
+  dir: string;
+  addresses: (VirtualAddress & { link: string })[];
+}
+
 /** The last settings that worked. The mark goes on before a change, so that taking the edit back is a change too. */
 type Unfinished<Settings> = Settings & { unfinished?: true };
 
@@ -67,9 +89,12 @@ type Unfinished<Settings> = Settings & { unfinished?: true };
 export interface Published {
   cluster?: Unfinished<ClusterSettings>;
   proxy?: Unfinished<ProxySettings>;
-  /** Digests of what was applied, the network's after its type and a space. */
+  /** The type of the pod network that was applied, a space, and a digest of its manifest. */
   network?: string;
-  manifests?: string;
+  /** The objects that have come from the manifests. */
+  objects?: ObjectRef[];
+  /** Whether all Secrets have been written again, and whether etcd has since dropped their older copies. */
+  secrets?: 'rewritten' | 'encrypted';
 }
 
 export const PROGRAMS: Record<Component, string> = {
@@ -83,3 +108,11 @@ export function hostOf(endpoint: string): string {
 }
 
 export const TOOLS = ['kubelet', 'kubeadm', 'kubectl'] as const;
+
+export const defaultIssuer = (domain: string): string => `https://kubernetes.default.svc.${domain}`;
+
+/** The first signs service account tokens, and those of all are accepted. */
+export function issuersOf({ args, repeats = [], dns }: Pick<ClusterSettings, 'args' | 'repeats' | 'dns'>): string[] {
+  const others = repeats.filter(({ flag }) => flag === ISSUER).map(({ value }) => value);
+  return [args.apiServer[ISSUER] ?? defaultIssuer(dns.domain), ...others];
+}

@@ -2,10 +2,8 @@ import { CONFIG_MAP, DRAINED, OWN_MARKS } from '../../kubeadm/tools.js';
 import type { Api, Marks, NodeObject } from '../../model/kubernetes/facts.js';
 import type { Published } from '../../model/kubernetes/settings.js';
 import { type Script, sh } from '../../util/shell.js';
+import { END, listIn, objectIn, parseRows, printRows } from './rows.js';
 
-const END = 'end-of-answer';
-
-/** A whole Node lists every image on its host, which for a large cluster comes to megabytes. */
 const NODE_FIELDS = [
   '.metadata.name',
   '.status.nodeInfo.kubeletVersion',
@@ -14,10 +12,11 @@ const NODE_FIELDS = [
   '.metadata.labels',
   '.metadata.annotations',
   '.status.conditions[?(@.type=="Ready")]',
+  '.status.allocatable.pods',
 ];
 
-/** These need the `kubectl` function. Their output ends with a mark, so that no failure reads as an empty cluster. */
-export const PRINT_NODES: Script = sh`kubectl --request-timeout=20s get nodes -o ${`jsonpath={range .items[*]}${NODE_FIELDS.map((field) => `{${field}}`).join('{"\\t"}')}{"\\n"}{end}`} && echo ${END}`;
+/** These need the `kubectl` function. */
+export const PRINT_NODES: Script = printRows(['nodes'], NODE_FIELDS);
 
 export const PRINT_SYSTEM: Script = sh`kubectl --request-timeout=20s -n kube-system get configmap/${CONFIG_MAP} deployment/coredns --ignore-not-found -o json && echo ${END}`;
 
@@ -28,10 +27,7 @@ interface Taint {
 }
 
 export function parseNodes(output: string): NodeObject[] | undefined {
-  const rows = output.trimEnd().split('\n');
-  if (rows.pop() !== END) return undefined;
-  return rows.map((row) => {
-    const [name = '', version = '', addresses = '', ...maps] = row.split('\t');
+  return parseRows(output)?.map(([name = '', version = '', addresses = '', ...maps]) => {
     const spec = objectIn<{ podCIDR: string; unschedulable: boolean; taints: Taint[] }>(maps[0]);
     const annotations = objectIn<Record<string, string>>(maps[2]);
     const ready = objectIn<{ status: string; message: string }>(maps[3]);
@@ -41,6 +37,7 @@ export function parseNodes(output: string): NodeObject[] | undefined {
       version: version.replace(/^v|[-+].*/g, ''),
       address: addresses.split(' ')[0] ?? '',
       podRange: spec.podCIDR,
+      room: Number(maps[4]) || undefined,
       answers: ready.status === 'True' || ready.status === 'False',
       ready: ready.status === 'True',
       complaint: ready.status === 'True' ? undefined : ready.message,
@@ -57,21 +54,14 @@ export function parseApi(nodeOutput: string, systemOutput: string): Api | undefi
   if (!nodes || !systemOutput.endsWith(`${END}\n`)) return undefined;
   type Item = { kind: string; data?: Record<string, string>; status?: { availableReplicas?: number } };
   const { items = [] } = objectIn<{ items: Item[] }>(systemOutput.slice(0, -END.length - 1));
-  const { cluster, proxy, network, manifests } = items.find(({ kind }) => kind === 'ConfigMap')?.data ?? {};
+  const { cluster, proxy, network, objects, secrets } = items.find(({ kind }) => kind === 'ConfigMap')?.data ?? {};
   const published = {
     cluster: cluster && objectIn(cluster),
     proxy: proxy && objectIn(proxy),
     network: network || undefined,
-    manifests,
+    objects: listIn(objects),
+    secrets: secrets || undefined,
   };
   const dnsPods = items.find(({ kind }) => kind === 'Deployment')?.status?.availableReplicas ?? 0;
   return { nodes, published: published as Published, dnsPods };
-}
-
-function objectIn<T>(text: string | undefined): Partial<T> {
-  try {
-    return { ...JSON.parse(text ?? '') };
-  } catch {
-    return {};
-  }
 }

@@ -1,10 +1,11 @@
 import { readFolder } from '../../host/files.js';
 import type { HostReader } from '../../host/host.js';
-import { defineKubectl } from '../../kubeadm/tools.js';
+import { hasKeepalived, isKeeping } from '../../kubeadm/keeper.js';
+import { askHealth, defineKubectl } from '../../kubeadm/tools.js';
 import type { Control } from '../../model/kubernetes/facts.js';
 import {
   ADMIN_CONF,
-  CONTROL_SUM,
+  controlSum,
   ETCD_CLIENT,
   ETCD_FOLDER,
   HOME,
@@ -12,8 +13,9 @@ import {
   SERVING_CERT,
 } from '../../model/kubernetes/paths.js';
 import type { NodeRecord } from '../../model/kubernetes/record.js';
-import type { ControlSettings } from '../../model/kubernetes/settings.js';
+import type { ControlSettings, Keeper } from '../../model/kubernetes/settings.js';
 import { expiryOf, parseCertificates } from '../../pki/certificate.js';
+import { COMPONENTS, type Component } from '../../spec/kubernetes/types.js';
 import { lines, sh } from '../../util/shell.js';
 import { readPair } from '../declared.js';
 import type { Visit } from './node.js';
@@ -29,9 +31,11 @@ export async function inspectControl(
     ...['controller-manager.conf', 'scheduler.conf'].map((name) => `${HOME}/${name}`),
     ADMIN_CONF,
   ];
-  const [serving, sum, certificate, etcdFiles, suppliedPair] = await Promise.all([
-    record?.joined && record.control && isServing(reader, dir, record.control),
-    reader.ask(CONTROL_SUM),
+  const running = record?.joined ? record.control : undefined;
+  const [down, sum, virtual, certificate, etcdFiles, suppliedPair] = await Promise.all([
+    running ? readDown(reader, dir, running) : ['apiServer' as const],
+    running ? reader.ask(controlSum(running)) : '',
+    (spec.kubernetes?.virtual || record?.keeper) && readVirtual(reader, record?.keeper),
     reader.ask(sh`ls ${siblings} >/dev/null && cat ${SERVING_CERT} ${PKI}/apiserver-kubelet-client.crt`),
     readFolder(reader, ETCD_FOLDER, ['*.crt', '*.pem']),
     supplied && readPair(reader, supplied),
@@ -42,7 +46,9 @@ export async function inspectControl(
   const [own, theirs] = [{ cert: issued, key: issued }, suppliedPair ?? {}].map((pair) => keyring.describe(pair));
   const served = keyring.describe({ cert: certificate });
   return {
-    serving: serving === true,
+    serving: !down.includes('apiServer'),
+    ailing: down.filter((component) => component !== 'apiServer'),
+    ...virtual,
     intact:
       sum.trim() === record?.controlSum &&
       (record.control?.cluster.etcd.tls?.trust ?? []).every((id) => known.includes(id)),
@@ -52,8 +58,24 @@ export async function inspectControl(
   };
 }
 
-async function isServing(reader: HostReader, dir: string, control: ControlSettings): Promise<boolean> {
-  return (
-    (await reader.ask(lines(defineKubectl(dir, control), sh`kubectl --request-timeout=5s get --raw /readyz`))) === 'ok'
+async function readDown(reader: HostReader, dir: string, control: ControlSettings): Promise<Component[]> {
+  const answers = await Promise.all(
+    COMPONENTS.map((component) => reader.ask(lines(defineKubectl(dir, control), askHealth(component, control)))),
   );
+  return COMPONENTS.filter((_, i) => answers[i] !== 'ok');
+}
+
+async function readVirtual(
+  reader: HostReader,
+  keeper?: Keeper,
+): Promise<Pick<Control, 'keeping' | 'hasKeepalived' | 'links'>> {
+  const [keeping, installed, addresses] = await Promise.all([
+    keeper && isKeeping(reader, keeper),
+    reader.ask(sh`${hasKeepalived} && echo yes`),
+    reader.ask(sh`ip -o -4 address show`),
+  ]);
+  const links = [...addresses.matchAll(/^\d+: ([\w.-]+) +inet ([\d.]+)\/(\d+)/gm)].map(
+    ([, link = '', address = '', prefix]) => ({ link, address, prefix: Number(prefix) }),
+  );
+  return { keeping, hasKeepalived: installed !== '', links };
 }

@@ -5,7 +5,7 @@ import type { HostReader } from '../../host/host.js';
 import { readAddresses } from '../../host/network.js';
 import { readBridge } from '../../kubeadm/bridge.js';
 import { kernelIsReady } from '../../kubeadm/kernel.js';
-import type { KubeNode } from '../../model/kubernetes/facts.js';
+import type { Depth, KubeNode } from '../../model/kubernetes/facts.js';
 import { HOME, KUBELET_CONF, NODE_SUM, PKI } from '../../model/kubernetes/paths.js';
 import { type NodeRecord, nodeRecordPath } from '../../model/kubernetes/record.js';
 import { parseRecord } from '../../model/record.js';
@@ -16,7 +16,8 @@ import type { HostSpec, Spec } from '../../spec/types.js';
 import { sh } from '../../util/shell.js';
 import { readIdentity } from '../survey.js';
 import { inspectControl } from './control.js';
-import { readPrograms } from './programs.js';
+import { readEndpointFault } from './endpoint.js';
+import { readPlatform, readPrograms } from './programs.js';
 
 /** One look at one host. */
 export interface Visit {
@@ -24,6 +25,7 @@ export interface Visit {
   host: HostSpec;
   reader: HostReader;
   keyring: Keyring;
+  depth: Depth;
 }
 
 /** Any of these makes kubeadm refuse the host. */
@@ -31,28 +33,31 @@ const TRACES = [KUBELET_CONF, `${HOME}/bootstrap-kubelet.conf`, `${PKI}/ca.crt`,
 
 type Obstacle = KubeNode['obstacle'];
 
-/** Everything that one host says of its node. Only a control plane costs a second round trip. */
+/** Everything that one host says of its node. Only a control plane, or trying the endpoint, costs a second round trip. */
 export async function inspectNode(visit: Visit, name: string, declared?: NodeSpec): Promise<KubeNode> {
   const { spec, host, reader } = visit;
   const layout = systemLayout(spec.name);
   const path = nodeRecordPath(layout);
-  const [identity, recorded, state, sum, authority, bridge, place, tools, dropsForwarded] = await Promise.all([
-    readIdentity(reader, layout),
-    readFile(reader, path),
-    reader.ask(sh`[ -d /run/systemd/system ] || echo no-systemd
+  const [identity, recorded, state, sum, authority, bridge, place, tools, dropsForwarded, platform] = await Promise.all(
+    [
+      readIdentity(reader, layout),
+      readFile(reader, path),
+      reader.ask(sh`[ -d /run/systemd/system ] || echo no-systemd
 [ ! -e ${KUBELET_CONF} ] || echo registered
 { ls ${TRACES}; ls ${HOME}/manifests; } | grep -q . && echo used
 ls -l /proc/sys/net/netfilter/nf_conntrack_max | grep -q '^-r-' && echo fixed-conntrack
 ! systemctl is-active --quiet firewalld || echo firewalld
 ! systemctl is-active --quiet kubelet || echo running
 systemctl is-active --quiet containerd && systemctl is-enabled --quiet kubelet && ${kernelIsReady} && echo sound`),
-    reader.ask(NODE_SUM),
-    readFile(reader, `${PKI}/ca.crt`),
-    readBridge(reader),
-    declared && readPlace(reader, declared),
-    declared && readPrograms(reader, declared.source),
-    readForwardPolicy(reader, spec.kubernetes?.network.pods ?? ''),
-  ]);
+      reader.ask(NODE_SUM),
+      readFile(reader, `${PKI}/ca.crt`),
+      readBridge(reader),
+      declared && readPlace(reader, declared),
+      declared && readPrograms(reader, declared.source),
+      readForwardPolicy(reader, spec.kubernetes?.network.pods ?? ''),
+      readPlatform(reader, spec.kubernetes?.version ?? ''),
+    ],
+  );
   const stored =
     recorded === undefined ? undefined : parseRecord<NodeRecord>(recorded, 'role', `${path} on ${host.name}`);
   const is = (word: string): boolean => state.split('\n').includes(word);
@@ -64,6 +69,10 @@ systemctl is-active --quiet containerd && systemctl is-enabled --quiet kubelet &
     ? { problem: 'systemd is not running there', hint: 'Use a host that has it.' }
     : undefined;
   const isControl = record?.role === 'control-plane' || declared?.role === 'control-plane';
+  const [control, endpointFault] = await Promise.all([
+    isControl ? inspectControl(visit, dir, record) : undefined,
+    spec.kubernetes && readEndpointFault(reader, spec.kubernetes, { record, declared, dir }, visit.depth),
+  ]);
   return {
     name: record?.name ?? name,
     site: { id: identity.id, host, layout },
@@ -80,8 +89,10 @@ systemctl is-active --quiet containerd && systemctl is-enabled --quiet kubelet &
     dropsForwarded,
     firewalld: is('firewalld'),
     fixedConntrack: is('fixed-conntrack'),
+    platform,
+    endpointFault,
     bridge,
-    control: isControl ? await inspectControl(visit, dir, record) : undefined,
+    control,
   };
 }
 

@@ -1,7 +1,9 @@
+import { NEEDS_CONTAINERD_2 } from '../../catalog/kubernetes-versions.js';
+import { atLeast } from '../../catalog/version.js';
 import type { HostReader } from '../../host/host.js';
 import { PRINT_SHORTFALL } from '../../kubeadm/containerd.js';
 import { hasPlugins, printPackages } from '../../kubeadm/packages.js';
-import type { KubeNode } from '../../model/kubernetes/facts.js';
+import type { KubeNode, Platform } from '../../model/kubernetes/facts.js';
 import { CONTAINERD_CONFIG } from '../../model/kubernetes/paths.js';
 import { TOOLS } from '../../model/kubernetes/settings.js';
 import type { NodeSource } from '../../spec/kubernetes/types.js';
@@ -52,5 +54,21 @@ ${hasPlugins} || echo 'lacks the CNI plugins'`,
     versions: Object.fromEntries(rows.map(([, tool, version]) => [tool, version])),
     held: rows.filter(([, , , wish]) => wish === 'hold').length === TOOLS.length,
     obstacle: obstacles.find(Boolean) || undefined,
+  };
+}
+
+export async function readPlatform(reader: HostReader, version: string): Promise<Platform> {
+  const output = await reader.ask(
+    lines(
+      sh`[ -e /sys/fs/cgroup/cgroup.controllers ] || echo cgroup-v1; echo "cpus $(nproc)"; grep MemTotal /proc/meminfo`,
+      atLeast(version, NEEDS_CONTAINERD_2) && sh`containerd --version || apt-cache policy containerd`,
+    ),
+  );
+  const numberAt = (pattern: RegExp): number => Number(pattern.exec(output)?.[1]);
+  return {
+    cgroupV1: output.startsWith('cgroup-v1'),
+    cpus: numberAt(/^cpus (\d+)/m),
+    memoryMib: Math.floor(numberAt(/^MemTotal: +(\d+)/m) / 1024),
+    containerd: numberAt(/(?:^containerd \S+|Candidate:) v?(?:\d+:)?(\d+)\./m) || undefined,
   };
 }

@@ -126,7 +126,7 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
       ],
       warnings: (_, facts) => warningsOf(heirs(facts), signer),
       outageIntended: true,
-      readsKubernetes: true,
+      readsKubernetes: 'nodes',
       members: cluster.map(({ name }) => name),
     };
   };

@@ -9,12 +9,30 @@ import type { Spec } from '../../spec/types.js';
 import { listed } from '../../util/data.js';
 import { refusal } from '../../util/errors.js';
 import { type KubeContext, kubeContextOf } from './context.js';
+import { checkEndpoint } from './endpoint.js';
+import { checkFitness } from './fitness.js';
 import { footprintOf } from './keys.js';
+import { checkSwaps } from './leave.js';
+import { checkManifests } from './manifests.js';
+import { checkCiphers } from './secrets.js';
+
+const CHECKS = [
+  checkHosts,
+  checkKeys,
+  checkFixedSettings,
+  checkSkew,
+  checkPrograms,
+  checkFitness,
+  checkSwaps,
+  checkEndpoint,
+  checkCiphers,
+  checkManifests,
+];
 
 export function checkKubernetes(spec: Spec, facts: Facts): void {
   const context = kubeContextOf(spec, facts);
   if (context) {
-    for (const check of [checkHosts, checkKeys, checkFixedSettings, checkSkew, checkPrograms]) check(context);
+    for (const check of CHECKS) check(context);
     checkAccess(spec, context);
     return;
   }

@@ -5,6 +5,7 @@ import {
   absentControlPlanes,
   type ControlNode,
   controlNodes,
+  downOn,
   isHalfUpgraded,
   isPublished,
   type WantedNode,
@@ -12,6 +13,7 @@ import {
 import type { ControlSettings } from '../../model/kubernetes/settings.js';
 import { nodeById } from '../../model/queries.js';
 import { urlOf } from '../../model/settings.js';
+import type { Component } from '../../spec/kubernetes/types.js';
 import { onSite } from '../../steps/kubernetes/place.js';
 import { CLUSTER } from '../../steps/place.js';
 import type { Step } from '../../steps/step.js';
@@ -58,9 +60,15 @@ function needsCertificates({ now }: Facts, { record, control }: ControlNode, wan
   );
 }
 
-export function reviveControlPlanes({ kube }: KubeContext): Change[] {
-  const down = controlNodes(kube).filter((node) => !node.control?.serving);
-  const [mute] = kube.api || down.length > 0 ? [] : controlNodes(kube);
+/** With `urgent`, only the parts that no control plane has healthy: nothing else can be done without those. */
+export function reviveControlPlanes({ kube }: KubeContext, { urgent = false } = {}): Change[] {
+  const nodes = controlNodes(kube);
+  const isLacking = (component: Component): boolean =>
+    kube.nodes.every((node) => !node.record?.joined || !node.control || downOn(node).includes(component));
+  const down = nodes.filter(
+    (node) => node.control?.intact && downOn(node).some((component) => !urgent || !kube.api || isLacking(component)),
+  );
+  const [mute] = kube.api || nodes.some(({ control }) => !control?.serving) ? [] : nodes;
   const blockedBy = mute && `it is ready, but does not list the nodes for ${ADMIN_CONF}`;
   return changeOf(
     (mute ? [mute] : down).map((node) => ({ ...onSite(node), action: 'revive-control-plane' })),

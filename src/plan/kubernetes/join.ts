@@ -6,6 +6,7 @@ import {
   controlVersions,
   isPublished,
   joiners,
+  wantedNodes,
 } from '../../model/kubernetes/queries.js';
 import { runningVersion, votingNodes } from '../../model/queries.js';
 import { onSite } from '../../steps/kubernetes/place.js';
@@ -17,14 +18,16 @@ import type { KubeContext } from './context.js';
 import { certifyForEtcd } from './control.js';
 import { clusterSettingsOf, controlSettingsOf, endpointOf, nodeSettingsOf, proxySettingsOf } from './wanted.js';
 
-/** Sets up the hosts of all nodes to be, side by side. */
+/** Sets up the hosts of all nodes to be, side by side, also where a node that leaves still has the name. */
 export function prepareHosts(context: KubeContext): Change[] {
   const endpoint = endpointOf(context);
-  const steps = joiners(context.kube).flatMap((node): Step[] => {
-    const settings = endpoint && nodeSettingsOf(context, node, endpoint);
-    const ready = node.intact && same(node.record?.node, settings);
-    return settings && !ready ? [{ ...onSite(node), action: 'configure-node', settings, restart: false }] : [];
-  });
+  const steps = wantedNodes(context.kube)
+    .filter(({ record }) => !record?.joined)
+    .flatMap((node): Step[] => {
+      const settings = endpoint && nodeSettingsOf(context, node, endpoint);
+      const ready = node.intact && same(node.record?.node, settings);
+      return settings && !ready ? [{ ...onSite(node), action: 'configure-node', settings, restart: false }] : [];
+    });
   return changeOf(steps);
 }
 

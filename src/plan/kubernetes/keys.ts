@@ -1,13 +1,14 @@
 import type { Facts } from '../../model/facts.js';
 import type { Keys, KubeFacts } from '../../model/kubernetes/facts.js';
-import { controlVersions } from '../../model/kubernetes/queries.js';
+import { controlVersions, runningControls } from '../../model/kubernetes/queries.js';
 import type { Footprint } from '../../model/kubernetes/record.js';
+import { defaultIssuer, issuersOf } from '../../model/kubernetes/settings.js';
 import { absentMembers, hasQuorum } from '../../model/queries.js';
 import { NEW_CA } from '../../model/settings.js';
 import type { Spec } from '../../spec/types.js';
 import { onMachine } from '../../steps/place.js';
 import type { Step } from '../../steps/step.js';
-import { same } from '../../util/data.js';
+import { same, union } from '../../util/data.js';
 import { type Change, changeOf } from '../goal.js';
 import { declaredMachines } from '../tls/authority.js';
 
@@ -25,10 +26,13 @@ export function storeKeys(facts: Facts, keys: Keys | undefined, adopts = false):
 
 /** What the control planes run with, or else what the last ones did. */
 export function footprintOf(kube: KubeFacts): Footprint | undefined {
-  const cluster = kube.nodes.find(({ record }) => record?.joined && record.control)?.record?.control?.cluster;
+  const running = runningControls(kube).map((control) => control.cluster);
+  const [cluster] = running;
   if (!cluster) return kube.keys?.footprint;
   const { pods, services, dns } = cluster;
-  return { pods, services, domain: dns.domain, version: controlVersions(kube).at(-1) };
+  const all = union(...running.map(issuersOf), kube.keys?.footprint?.issuers ?? []);
+  const issuers = same(all, [defaultIssuer(dns.domain)]) ? undefined : all;
+  return { pods, services, domain: dns.domain, issuers, version: controlVersions(kube).at(-1) };
 }
 
 /** Creates Kubernetes' CA, and keeps it wherever its data is. */

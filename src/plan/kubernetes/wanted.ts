@@ -10,11 +10,14 @@ import {
 } from '../../model/kubernetes/settings.js';
 import { declaredNodes, votingNodes } from '../../model/queries.js';
 import { trustOf, urlOf } from '../../model/settings.js';
+import { ENCRYPTION_CONFIG } from '../../spec/kubernetes/flags.js';
+import type { KubernetesSpec } from '../../spec/kubernetes/types.js';
 import { union } from '../../util/data.js';
 import { endpointsOf } from '../components/client-facing.js';
 import { clientSigner, serverAuthorities } from '../tls/authority.js';
 import { targetTlsConfig } from '../tls/config.js';
 import type { KubeContext } from './context.js';
+import { staged } from './stages.js';
 
 /** Nothing while it is the address of a sole control plane that cannot be asked for it. */
 export function endpointOf({ spec, kube }: KubeContext): string | undefined {
@@ -38,22 +41,31 @@ export function etcdLinkOf({ spec, facts, kube }: KubeContext): EtcdLink {
   return { endpoints, tls: { trust: union(serverAuthorities(facts), ...coming), pair } };
 }
 
+/** What the file alone says. */
+export function plainSettingsOf(name: string, spec: KubernetesSpec, endpoint: string, etcd: EtcdLink): ClusterSettings {
+  const { registry, network, dns, sans, args, repeats, mounts } = spec;
+  return {
+    name,
+    endpoint,
+    registry: registry.name,
+    pods: network.pods,
+    services: network.services,
+    dns,
+    sans,
+    args,
+    repeats: repeats.length > 0 ? repeats : undefined,
+    mounts,
+    encryption: args.apiServer[ENCRYPTION_CONFIG] ? undefined : 'written',
+    etcd,
+  };
+}
+
 export function clusterSettingsOf(context: KubeContext, endpoint: string): ClusterSettings {
   const { name, spec, kube } = context;
   // A name that the endpoint had stays good until no kubelet calls it.
   const former = kube.nodes.flatMap(({ record }) => record?.node?.endpoint ?? []).filter((own) => own !== endpoint);
-  return {
-    name,
-    endpoint,
-    registry: spec.registry.name,
-    pods: spec.network.pods,
-    services: spec.network.services,
-    dns: spec.dns,
-    sans: union(spec.sans, former.map(hostOf)),
-    args: spec.args,
-    mounts: spec.mounts,
-    etcd: etcdLinkOf(context),
-  };
+  const plain = plainSettingsOf(name, spec, endpoint, etcdLinkOf(context));
+  return staged(kube, { ...plain, sans: union(spec.sans, former.map(hostOf)), files: kube.files });
 }
 
 /** The version is the one that it runs: only an upgrade moves that. */

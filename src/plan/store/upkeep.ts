@@ -53,13 +53,17 @@ function* tidy(facts: Facts, extent: Extent | undefined): Iterable<Change> {
 }
 
 /** etcd leaves a copy that does not fit where it is, and crashes at the next write. */
-function checkRoom(facts: Facts): void {
-  const cramped = stillToDefragment(facts).flatMap((node) => {
+function crampedMembers(facts: Facts): string[] {
+  return stillToDefragment(facts).flatMap((node) => {
     const needed = roomToDefragment(bytesInUse(node));
     if (!node.disk || node.disk.freeBytes >= needed) return [];
     const disk = `${node.disk.mount} on ${node.host} has ${formatBytes(node.disk.freeBytes)} free`;
     return `defragmenting ${node.name} takes ${formatBytes(needed)} for a second copy of its data, and ${disk}`;
   });
+}
+
+function checkRoom(facts: Facts): void {
+  const cramped = crampedMembers(facts);
   if (cramped.length === 0) return;
   const hint = 'Free some space there, or make the copy smaller: delete keys, and drop history with `etcdctl compact`.';
   throw refusal('disk-full', cramped.join('; '), hint);
@@ -83,6 +87,19 @@ export function defrag({ compact }: { compact: boolean }): Intent {
       membersOnly: true,
     };
   };
+}
+
+/** Rids every member's database, and so later snapshots, of all values but the current ones. Nothing once that is done. */
+export function scrub(facts: Facts): Change[] {
+  const compact: Step = { action: 'compact', host: CLUSTER, extent: 'all' };
+  if (isDue(facts, compact)) return changeOf([compact]);
+  return stillToDefragment(facts).map((node) => ({
+    stages: [[{ ...onNode(node), action: 'defragment', scrub: true }], [waitFor([node])]],
+  }));
+}
+
+export function whyNotScrub(facts: Facts): string | undefined {
+  return whyNotAllPresent(facts) ?? crampedMembers(facts)[0];
 }
 
 /** The alarm outlives its cause, so `apply` clears it once a higher quota has given every member room. */

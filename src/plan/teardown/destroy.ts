@@ -69,6 +69,6 @@ export function destroy({ deleteData, lost = [] }: { deleteData: boolean; lost?:
     const everyone = [...spec.etcd.members, ...spec.etcd.clientsAndProxies, ...(spec.kubernetes?.nodes ?? [])];
     const members =
       lost.length > 0 ? everyone.map(({ name }) => name).filter((name) => !lost.includes(name)) : undefined;
-    return { check, planners: [dismantle], warnings, members, outageIntended: true, readsKubernetes: true };
+    return { check, planners: [dismantle], warnings, members, outageIntended: true, readsKubernetes: 'nodes' };
   };
 }

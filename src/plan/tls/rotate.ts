@@ -15,6 +15,7 @@ import { changeOf, type Intent, type Planner } from '../goal.js';
 import { checkKubernetes } from '../kubernetes/checks.js';
 import { plannerOf } from '../kubernetes/context.js';
 import { rollControlPlanes } from '../kubernetes/control.js';
+import { keepEndpoint } from '../kubernetes/endpoint.js';
 import { checkAllOurs } from '../members/adopt.js';
 import { makePlan } from '../plan.js';
 import { checkAuthority, storeEverywhere, wantsStoredCa } from './authority.js';
@@ -52,8 +53,12 @@ export const rotateCertificates: Intent = (_, initial) => {
         'Replace supplied certificates on the hosts, then run `quorate apply`.',
       );
     },
-    planners: [(_spec, facts) => changeOf(reissue(facts)), plannerOf((context) => rollControlPlanes(context, ofNodes))],
-    readsKubernetes: true,
+    planners: [
+      (_spec, facts) => changeOf(reissue(facts)),
+      plannerOf(keepEndpoint),
+      plannerOf((context) => rollControlPlanes(context, ofNodes)),
+    ],
+    readsKubernetes: 'settings',
   };
 };
 
@@ -86,7 +91,7 @@ export function rotateAuthority(pause: Pause | undefined): Intent {
         for (const check of CHECKS) if (check !== checkAuthority) check(spec, facts);
       },
       planners: [begin, ...CONVERGE.planners],
-      readsKubernetes: true,
+      readsKubernetes: 'settings',
     };
   };
 }

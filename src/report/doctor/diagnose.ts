@@ -1,4 +1,5 @@
 import type { Facts } from '../../model/facts.js';
+import { compactsHistory } from '../../spec/kubernetes/flags.js';
 import type { Spec } from '../../spec/types.js';
 import { groupBy, listed, union } from '../../util/data.js';
 import { statusOf } from '../status.js';
@@ -38,7 +39,7 @@ export function diagnose(spec: Spec, facts: Facts, measurements: Measurements): 
   const missing = error(null, `no cluster ${spec.name} was found on these hosts`, 'See `quorate plan`.');
   const { compaction: _, ...withoutCompaction } = CHECKS;
   const all = {
-    ...(apiServersCompact(spec) ? withoutCompaction : CHECKS),
+    ...(spec.kubernetes && compactsHistory(spec.kubernetes) ? withoutCompaction : CHECKS),
     ...(spec.kubernetes && kubernetesChecks(spec.kubernetes)),
   };
   const checks = facts.cluster || facts.absent.length > 0 ? all : { quorum: () => [missing], 'cluster-id': clusterId };
@@ -51,11 +52,6 @@ export function diagnose(spec: Spec, facts: Facts, measurements: Measurements): 
     findings,
     passed: facts.cluster ? Object.keys(checks).filter((name) => findings.every(({ check }) => check !== name)) : [],
   };
-}
-
-/** They do so every five minutes, unless their interval is zero. */
-function apiServersCompact({ kubernetes }: Spec): boolean {
-  return kubernetes !== undefined && /[1-9]/.test(kubernetes.args.apiServer['etcd-compaction-interval'] ?? '5m');
 }
 
 /** Members that went unchecked for one reason share a finding. */

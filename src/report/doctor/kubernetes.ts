@@ -1,5 +1,6 @@
 import { RENEWAL_WINDOW } from '../../catalog/certificate-policy.js';
 import { explainFirewalls } from '../../model/kubernetes/firewall.js';
+import { ENCRYPTION_CONFIG } from '../../spec/kubernetes/flags.js';
 import type { KubernetesSpec } from '../../spec/kubernetes/types.js';
 import { union } from '../../util/data.js';
 import { dateOf } from '../../util/time.js';
@@ -9,6 +10,8 @@ import type { Check, Evidence, Remark } from './types.js';
 export function kubernetesChecks(spec: KubernetesSpec): Record<string, Check> {
   return {
     nodes,
+    endpoint: (evidence) => endpoint(spec, evidence),
+    ...(!spec.args.apiServer[ENCRYPTION_CONFIG] && { secrets }),
     'node-versions': (evidence) => versions(spec, evidence),
     'node-certificates': certificates,
     forwarding: ({ facts }) =>
@@ -34,7 +37,7 @@ function* nodes({ status }: Evidence): Iterable<Remark> {
       yield error(
         name,
         problem ?? state,
-        "Run `quorate apply`. If that finds nothing to do, see the kubelet's journal there.",
+        `Run \`quorate apply\`. If that finds nothing to do, see \`quorate logs node/${name}\`.`,
       );
     else if (cordoned)
       yield warning(name, 'it is cordoned, and takes no new pods', `When it should, run \`kubectl uncordon ${name}\`.`);
@@ -66,4 +69,24 @@ function* dns({ facts }: Evidence): Iterable<Remark> {
   if (!api) yield unknown(null, 'no API server answers');
   else if (api.dnsPods === 0)
     yield warning(null, 'no CoreDNS pod is available', 'See `kubectl -n kube-system describe deployment coredns`.');
+}
+
+function* endpoint({ virtual }: KubernetesSpec, { status, facts }: Evidence): Iterable<Remark> {
+  const problem = status.kubernetes?.endpointProblem;
+  const advice = virtual
+    ? 'Run `quorate apply`, and let the protocol vrrp through any firewall between the control planes.'
+    : 'Mend the load balancer or the name, or set kubernetes.endpoint to one that works and apply.';
+  if (problem) yield error(null, problem, advice);
+  else if (!facts.kubernetes?.api) yield unknown(null, 'no API server answers');
+}
+
+function* secrets({ facts }: Evidence): Iterable<Remark> {
+  const api = facts.kubernetes?.api;
+  if (!api) yield unknown(null, 'no API server answers');
+  else if (api.published.secrets !== 'encrypted')
+    yield warning(
+      null,
+      'etcd and its snapshots may hold Secrets in the clear',
+      'Run `quorate apply` while every member and control plane is up.',
+    );
 }

@@ -29,6 +29,9 @@ export const OWNED: Record<string, Record<string, string>> = {
     'node-ip': "the node's address",
     'node-labels': 'labels',
     'register-with-taints': 'taints',
+    kubeconfig: 'endpoint',
+    'bootstrap-kubeconfig': 'endpoint',
+    'pod-manifest-path': 'the folder /etc/kubernetes/manifests',
     config: 'kubelet',
     'config-dir': 'kubelet',
   },
@@ -50,14 +53,6 @@ export function checkKubernetes(
   for (const [place, owned] of Object.entries(OWNED)) {
     for (const base of [at(), ...nodes.map(({ path }) => path)])
       checkOwned([...base, ...place.split('.')], owned, report);
-  }
-  if (/^(false|f|0)$/i.test(spec.args.apiServer['anonymous-auth'] ?? '')) {
-    const message = "the kubelet's probes are anonymous, so it would restart such an API server every few minutes";
-    report.error(
-      at('args', 'apiServer', 'anonymous-auth'),
-      message,
-      'Limit anonymous requests to /livez and /readyz in an authentication-config.',
-    );
   }
   const { mode = 'iptables' } = spec.kubeProxy;
   if (!['iptables', 'ipvs', 'nftables'].includes(String(mode)))
@@ -101,7 +96,8 @@ function checkNodes({ endpoint }: KubernetesSpec, nodes: NodeDraft[], report: Di
     );
   }
   if (controls.length > 1 && !endpoint && report.trusts(at('endpoint'))) {
-    const hint = 'Set it to a load balancer or DNS name that leads to all of them, as in `endpoint: k8s.example:6443`.';
+    const hint =
+      'Set it to a free address, as in `endpoint: { type: virtual, address: 10.0.0.100 }`, or to a load balancer, as in `endpoint: k8s.example:6443`.';
     report.error(at('controlPlane'), `${controls.length} control planes need an endpoint`, hint);
   }
   for (const [i, { spec, path }] of nodes.entries()) {
@@ -132,7 +128,7 @@ function checkNodes({ endpoint }: KubernetesSpec, nodes: NodeDraft[], report: Di
 }
 
 function checkRanges(
-  { network, args, nodes: all }: KubernetesSpec,
+  { network, args, nodes: all, virtual }: KubernetesSpec,
   nodes: NodeDraft[],
   members: Draft[],
   report: DiagnosticCollector,
@@ -143,8 +139,12 @@ function checkRanges(
   if (overlap(pods, services))
     fault('services', `the ranges of pods (${pods}) and services (${services}) overlap`, 'Move one of them.');
   const addresses = [...nodes.map(({ spec }) => spec.address ?? ''), ...members.map(({ spec }) => spec.client.address)];
+  if (virtual && (addresses.includes(virtual.address) || isLoopback(virtual.address) || isWildcard(virtual.address))) {
+    const hint = 'Choose an address that no host has.';
+    report.error(at('endpoint', 'address'), `${virtual.address} is a host's own, and cannot be passed around`, hint);
+  }
   for (const [key, range] of Object.entries({ pods, services })) {
-    const inside = addresses.find((address) => isIPv4(address) && overlap(range, address));
+    const inside = [...addresses, virtual?.address ?? ''].find((address) => isIPv4(address) && overlap(range, address));
     if (inside)
       fault(key, `the range of ${key} (${range}) overlaps the host ${inside}`, `Set network.${key} to a free range.`);
   }

@@ -21,3 +21,9 @@ function boundsOf(range: string): [from: number, to: number] {
 function numberOf(address: string): number {
   return address.split('.').reduce((sum, part) => sum * 256 + Number(part), 0);
 }
+
+/** Whether the address is in the subnet of a host that has `own`. */
+export function isWithin(address: string, own: string, prefix: number): boolean {
+  const size = 2 ** (32 - prefix);
+  return Math.floor(numberOf(address) / size) === Math.floor(numberOf(own) / size);
+}

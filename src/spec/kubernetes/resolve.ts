@@ -3,9 +3,10 @@ import { ADMIN_NAME, KUBERNETES_NAME } from '../../catalog/certificate-policy.js
 import { same } from '../../util/data.js';
 import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { FileInput } from '../schema/file.js';
-import { operatorPath, resolveSsh, urlOrPath } from '../settings.js';
+import { operatorPath, resolveSsh, secretSource, urlOrPath } from '../settings.js';
 import type { Path } from '../tree.js';
 import type { AuthSpec } from '../types.js';
+import { resolveFlags } from './flags.js';
 import type { KubernetesInput, NodeInput } from './schema.js';
 import type { JsonObject, KubernetesSpec, NetworkSpec, NodeRole, NodeSource, NodeSpec } from './types.js';
 
@@ -56,20 +57,22 @@ export function resolveKubernetes(
   folder: string,
   report: DiagnosticCollector,
 ): KubernetesSpec {
-  const { apiServer = {}, controllerManager = {}, scheduler = {} } = input.args ?? {};
+  const port = input.port ?? 6443;
   return {
     version: input.version ?? '',
-    endpoint: input.endpoint,
-    port: input.port ?? 6443,
+    ...resolveEndpoint(input.endpoint, port),
+    port,
     registry: input.registry ?? { name: 'registry.k8s.io', plainHttp: false },
     nodes: combined(drafts.map(({ spec }) => spec)),
     network: resolveNetwork(input.network, folder),
     dns: { domain: 'cluster.local', ...input.dns },
     sans: input.sans ?? [],
-    args: { apiServer, controllerManager, scheduler },
+    ...resolveFlags(input.args),
     mounts: input.mounts ?? [],
+    files: resolveFiles(input.files, folder, report),
     kubeProxy: input.kubeProxy ? fieldsAt(['kubernetes', 'kubeProxy'], report) : {},
     manifests: (input.manifests ?? []).map((path) => operatorPath(path, folder)),
+    prune: input.prune ?? false,
     etcdClient: input.etcdClient,
     ignorePreflightErrors: input.ignorePreflightErrors ?? [],
   };
@@ -106,6 +109,30 @@ function combined(entries: NodeSpec[]): NodeSpec[] {
     }),
     ...workers.filter((worker) => !controls.some((control) => shareHost(control, worker))),
   ];
+}
+
+function resolveEndpoint(
+  input: KubernetesInput['endpoint'],
+  port: number,
+): Pick<KubernetesSpec, 'endpoint' | 'virtual'> {
+  if (typeof input !== 'object') return { endpoint: input };
+  const { address, routerId = Number(address.split('.')[3]) || 255 } = input;
+  return { endpoint: `${address}:${port}`, virtual: { address, routerId } };
+}
+
+function resolveFiles(
+  input: KubernetesInput['files'] = {},
+  folder: string,
+  report: DiagnosticCollector,
+): KubernetesSpec['files'] {
+  const entries = Object.entries(input).flatMap(([path, written]) => {
+    const source = secretSource(written, folder);
+    if (source && Object.keys(written).length === 1) return [[path, source] as const];
+    const at = ['kubernetes', 'files', path];
+    if (report.trusts(at)) report.error(at, `${path} needs one source`, 'Give either `file` or `env`.');
+    return [];
+  });
+  return Object.fromEntries(entries);
 }
 
 function fieldsAt(path: Path, report: DiagnosticCollector): JsonObject {

@@ -22,7 +22,17 @@ import { host, hostOr, sans } from '../schema/network.js';
 import { flagText } from '../schema/options.js';
 import { location, packageName, sha256 } from '../schema/source.js';
 import { ssh } from '../schema/ssh.js';
-import { hostPath, matching, operatorPath, port, readVersion } from '../schema/values.js';
+import {
+  hostPath,
+  matching,
+  operatorPath,
+  port,
+  readHostPath,
+  readVersion,
+  text,
+  variable,
+  yesOrNo,
+} from '../schema/values.js';
 import { isValueMap } from '../tree.js';
 import { prefixOf } from './range.js';
 import type { Registry } from './types.js';
@@ -38,7 +48,13 @@ const version = scalar({
   read: readVersion,
 });
 
-const endpoint = scalar({
+const ipv4 = scalar({
+  expected: 'an IPv4 address',
+  hint: 'Write the address that other nodes reach it at. Names go in `host`, `endpoint` or `sans`.',
+  read: (text) => (isIPv4(text) ? text : undefined),
+});
+
+const givenEndpoint = scalar({
   expected: 'a name or an address, with a port',
   label: 'host:port',
   hint: 'Write it as in k8s.example:6443.',
@@ -47,6 +63,26 @@ const endpoint = scalar({
     return isHostName(name) && Number(digits) < 65536 ? hostPort(canonicalAddress(name), Number(digits)) : undefined;
   },
 });
+
+const endpoint = either(
+  (input) => isValueMap(input) || input === 'virtual',
+  kinds({
+    virtual: {
+      address: required(ipv4, "A free address on the control planes' link."),
+      routerId: optional(
+        scalar({
+          expected: 'a number from 1 to 255',
+          hint: 'Write one that no other VRRP router on the link uses.',
+          read: (text) => (/^[1-9]\d{0,2}$/.test(text) && Number(text) < 256 ? Number(text) : undefined),
+          editor: { type: 'integer', minimum: 1, maximum: 255 },
+        }),
+        'The VRRP router ID, which must be unique on the link.',
+        "the address's last number",
+      ),
+    },
+  }),
+  givenEndpoint,
+);
 
 const registry = scalar({
   expected: 'a registry',
@@ -124,14 +160,34 @@ const network = either(
   kinds({ bridge: ranges, flannel: addon, calico: addon, none: ranges }),
 );
 
-const flags = mapOf(flagText, {
+const FLAG_NAMES = {
   example: 'v: 2',
   most: LIMITS.options,
-  refuse: (name) =>
+  refuse: (name: string) =>
     /^[a-z][a-z0-9_-]*$/.test(name)
       ? undefined
       : { problem: "is not a flag's name", hint: 'Write it without dashes in front, as in audit-log-maxage.' },
-});
+};
+
+const flags = mapOf(flagText, FLAG_NAMES);
+
+/** Whether a list is joined or repeats its flag depends on the flag. */
+const repeatableFlags = mapOf(listOf(text), FLAG_NAMES);
+
+const files = mapOf(
+  section({
+    file: optional(operatorPath, 'The file to ship. Give one of `file` and `env`. Neither is ever printed.'),
+    env: optional(variable, 'The environment variable that holds its text.'),
+  }),
+  {
+    example: '/etc/kubernetes/audit.yaml: { file: audit.yaml }',
+    most: LIMITS.options,
+    refuse: (path) =>
+      readHostPath(path) === path && path !== '/'
+        ? undefined
+        : { problem: "cannot be a file's path", hint: 'Start it with "/", and leave out "..", "//" and a final "/".' },
+  },
+);
 
 /** Kubernetes checks these fields. Their values are read again, with YAML's own types. */
 const fields = mapOf(anything, { example: 'maxPods: 200', most: LIMITS.options });
@@ -153,12 +209,6 @@ const taint = matching(
   'a taint',
   'Write it as kubectl does, as in dedicated=db:NoSchedule.',
 );
-
-const ipv4 = scalar({
-  expected: 'an IPv4 address',
-  hint: 'Write the address that other nodes reach it at. Names go in `host`, `endpoint` or `sans`.',
-  read: (text) => (isIPv4(text) ? text : undefined),
-});
 
 const node = section({
   host: required(host, 'Where SSH goes. `localhost` is this machine, without SSH.'),
@@ -223,20 +273,22 @@ export const kubernetes = section({
   sans: optional(sans, 'Further names and addresses that the API is reached by.'),
   args: optional(
     section({
-      apiServer: optional(flags, "kube-apiserver's flags."),
-      controllerManager: optional(flags, "kube-controller-manager's flags."),
-      scheduler: optional(flags, "kube-scheduler's flags."),
+      apiServer: optional(repeatableFlags, "kube-apiserver's flags."),
+      controllerManager: optional(repeatableFlags, "kube-controller-manager's flags."),
+      scheduler: optional(repeatableFlags, "kube-scheduler's flags."),
       kubelet: optional(flags, "kubelet's flags."),
     }),
     'Further flags, by component, without dashes in front.',
   ),
   mounts: optional(listOf(hostPath), 'Folders that the control plane can read and write, for files that flags name.'),
+  files: optional(files, 'Files to put on the control planes, by their path there.'),
   kubelet: optional(
     fields,
     'KubeletConfiguration fields. Here the types of YAML count: `1` is a number, and `"1"` text.',
   ),
   kubeProxy: optional(fields, 'KubeProxyConfiguration fields, in which the types of YAML count too.'),
   manifests: optional(listOf(operatorPath), 'Files and folders to apply, in order.'),
+  prune: optional(yesOrNo, 'Deletes the objects that have left the manifests.', '`false`'),
   etcdClient: optional(
     section({
       cert: required(hostPath, 'The certificate, on each control plane.'),

@@ -1,4 +1,4 @@
-import type { HostSpec, KeyPairPaths } from '../types.js';
+import type { HostSpec, KeyPairPaths, SecretSource } from '../types.js';
 
 export type Json = string | number | boolean | null | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json | undefined };
@@ -10,6 +10,19 @@ export type Component = (typeof COMPONENTS)[number];
 /** Flags by name, without dashes in front. */
 export type Flags = Record<string, string>;
 
+/** A further value of a flag that is given more than once. The first is among the `Flags`. */
+export interface Repeat {
+  component: Component;
+  flag: string;
+  value: string;
+}
+
+/** An address that the control planes pass among themselves with VRRP. */
+export interface VirtualAddress {
+  address: string;
+  routerId: number;
+}
+
 export type NodeRole = 'control-plane' | 'worker';
 
 export interface KubernetesSpec {
@@ -17,6 +30,8 @@ export interface KubernetesSpec {
   version: string;
   /** `host:port`. Unset: the sole control plane's address. */
   endpoint?: string;
+  /** Set where Quorate provides the endpoint. */
+  virtual?: VirtualAddress;
   /** What each API server listens on. */
   port: number;
   registry: Registry;
@@ -26,11 +41,15 @@ export interface KubernetesSpec {
   dns: { domain: string; tag?: string };
   sans: string[];
   args: Record<Component, Flags>;
+  repeats: Repeat[];
   /** Folders on the control planes' hosts. */
   mounts: string[];
+  /** By their path on the control planes' hosts. */
+  files: Record<string, SecretSource>;
   kubeProxy: JsonObject;
   /** Absolute paths of files and folders on the operator's machine. */
   manifests: string[];
+  prune: boolean;
   /** On the control planes' hosts. */
   etcdClient?: KeyPairPaths;
   ignorePreflightErrors: string[];

@@ -17,7 +17,8 @@ import { interrupting, restarting } from './member.js';
 import { withNode, withStatuses } from './update.js';
 
 export type UpkeepStep =
-  | (OnNode & { action: 'defragment' })
+  /** `scrub` is for what deleted values have left in the file, however little room they take. */
+  | (OnNode & { action: 'defragment'; scrub?: true })
   /** `as-needed` drops the oldest history, and only as much as clearing the space alarm takes. */
   | (Placed & { action: 'compact'; extent: 'all' | 'as-needed' })
   | (Placed & { action: 'disarm' | 'prove-write' });
@@ -27,7 +28,8 @@ export const UPKEEP_KINDS: Kinds<UpkeepStep> = {
     // A member answers nobody while it is defragmented.
     impacts: restarting,
     risk: interrupting,
-    wording: ({ member }) => changes(`defragment ${member}, if there is anything to gain`),
+    wording: ({ member, scrub }) =>
+      changes(`defragment ${member}, ${scrub ? 'to erase the old copies' : 'if there is anything to gain'}`),
     diff: noDiff,
     warnings: none,
     identity: byPlace,

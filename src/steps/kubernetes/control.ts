@@ -1,13 +1,25 @@
 import { minorOf } from '../../catalog/version.js';
 import type { Facts } from '../../model/facts.js';
 import type { Keys } from '../../model/kubernetes/facts.js';
-import { nodeAt } from '../../model/kubernetes/queries.js';
-import { type ControlSettings, PROGRAMS } from '../../model/kubernetes/settings.js';
+import { downOn, nodeAt, recordOf } from '../../model/kubernetes/queries.js';
+import { type ControlSettings, issuersOf, type Keeper, PROGRAMS } from '../../model/kubernetes/settings.js';
 import { NEW_CA } from '../../model/settings.js';
 import { changedComponents } from '../../render/kubernetes/kubeadm-config.js';
 import { COMPONENTS, type Component } from '../../spec/kubernetes/types.js';
 import { listed, same } from '../../util/data.js';
-import { adds, byPlace, changes, disruptiveIf, harmless, type Kinds, noDiff, none, ON_HOST, placeOf } from '../kind.js';
+import {
+  adds,
+  byPlace,
+  changes,
+  disruptiveIf,
+  harmless,
+  type Kinds,
+  noDiff,
+  none,
+  ON_HOST,
+  placeOf,
+  removes,
+} from '../kind.js';
 import type { OnMachine } from '../place.js';
 import type { OnSite } from './place.js';
 import { freshLeaf, inKubernetes, kubeOf, serving, withNode, yamlDiff } from './update.js';
@@ -21,7 +33,9 @@ export type ControlPlaneStep =
   | (OnSite & { action: 'etcd-certificate'; issuer: string })
   | Configure
   | (OnSite & { action: 'upgrade-control-plane'; version: string; first: boolean })
-  | (OnSite & { action: 'revive-control-plane' });
+  | (OnSite & { action: 'revive-control-plane' })
+  /** Without a keeper, removes keepalived. */
+  | (OnSite & { action: 'keep-endpoint'; keeper?: Keeper });
 
 export const CONTROL_PLANE_KINDS: Kinds<ControlPlaneStep> = {
   'store-kubernetes-ca': {
@@ -108,7 +122,12 @@ export const CONTROL_PLANE_KINDS: Kinds<ControlPlaneStep> = {
   'revive-control-plane': {
     impacts: none,
     risk: harmless,
-    wording: ({ member }) => adds(`start the API server on ${member}`),
+    wording(step, facts) {
+      const down = downOn(nodeAt(kubeOf(facts), step));
+      const what =
+        down.includes('apiServer') || down.length === 0 ? 'the API server' : listed(down.map((own) => PROGRAMS[own]));
+      return adds(`start ${what} on ${step.member}`);
+    },
     diff: noDiff,
     warnings: none,
     identity: byPlace,
@@ -118,9 +137,27 @@ export const CONTROL_PLANE_KINDS: Kinds<ControlPlaneStep> = {
     }),
     handling: ON_HOST,
   },
+  'keep-endpoint': {
+    impacts: none,
+    risk: harmless,
+    wording({ member, keeper }) {
+      if (!keeper) return removes(`remove keepalived's service from ${member}`);
+      return changes(`let ${member} hold ${listed(keeper.addresses.map(({ address }) => address))}, with keepalived`);
+    },
+    diff: noDiff,
+    warnings: none,
+    identity: (step) => ({ subject: placeOf(step), content: step.keeper }),
+    predict: inKubernetes((step, kube) =>
+      withNode(kube, step, (node) => ({
+        record: { ...recordOf(node), keeper: step.keeper },
+        control: node.control && { ...node.control, keeping: step.keeper && true },
+      })),
+    ),
+    handling: ON_HOST,
+  },
 };
 
-function restartedBy(step: Configure, facts: Facts): readonly Component[] {
+export function restartedBy(step: Configure, facts: Facts): readonly Component[] {
   const { record, control } = nodeAt(kubeOf(facts), step);
   return step.renew || !control?.intact || !record?.control
     ? COMPONENTS
@@ -134,7 +171,21 @@ function configuration(step: Configure, facts: Facts): string {
   if (renew) return `restart the control plane on ${member} with new certificates`;
   if (restarted.length === 0) return `update the control plane on ${member}, without a restart`;
   if (same(before, control)) return `restart the control plane on ${member}, undoing changes made by hand`;
-  const following = before && same({ ...before, cluster: { ...before.cluster, etcd: control.cluster.etcd } }, control);
   const what = restarted.length === COMPONENTS.length ? 'the control plane' : listed(restarted);
-  return `restart ${what} on ${member} ${following ? 'to follow etcd' : 'with new settings'}`;
+  return `restart ${what} on ${member} ${(before && purposeOf(before, control)) ?? 'with new settings'}`;
+}
+
+/** For the changes that the file does not spell out. */
+function purposeOf(before: ControlSettings, after: ControlSettings): string | undefined {
+  const isOnly = (change: Partial<ControlSettings['cluster']>): boolean =>
+    same({ ...before, cluster: { ...before.cluster, ...change } }, after);
+  const { etcd, encryption } = after.cluster;
+  if (isOnly({ etcd })) return 'to follow etcd';
+  if (encryption && isOnly({ encryption }))
+    return encryption === 'written' ? 'to encrypt Secrets' : 'to read encrypted Secrets';
+  const [was, now] = [issuersOf(before.cluster), issuersOf(after.cluster)];
+  if (was[0] !== now[0]) return `to issue tokens as ${now[0]}`;
+  return now.length > was.length
+    ? `to accept the tokens of ${listed(now.filter((issuer) => !was.includes(issuer)))}`
+    : undefined;
 }

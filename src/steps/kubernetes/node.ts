@@ -1,3 +1,4 @@
+import type { Facts } from '../../model/facts.js';
 import type { KubeFacts, KubeNode } from '../../model/kubernetes/facts.js';
 import { nodeAt, recordOf } from '../../model/kubernetes/queries.js';
 import type { Bridge, ControlSettings, NodeSettings, ProxySettings } from '../../model/kubernetes/settings.js';
@@ -10,6 +11,7 @@ import {
   FINAL,
   HARMLESS,
   harmless,
+  type Impact,
   type Kinds,
   noDiff,
   none,
@@ -36,6 +38,8 @@ type ConfigureNode = OnSite & { action: 'configure-node'; settings: NodeSettings
 
 export type KubeNodeStep =
   | ConfigureNode
+  /** Its kubelet and then its control plane, with the settings that they have. */
+  | (OnSite & { action: 'restart-node' })
   | (OnSite & { action: 'init-node'; control: ControlSettings; proxy: ProxySettings })
   | (OnSite & { action: 'join-node'; endpoint: string; control?: ControlSettings })
   | (OnSite & { action: 'route-pods'; bridge: Bridge })
@@ -43,7 +47,7 @@ export type KubeNodeStep =
 
 export const KUBE_NODE_KINDS: Kinds<KubeNodeStep> = {
   'configure-node': {
-    impacts: none,
+    impacts: (step, facts) => (step.restart && nodeAt(kubeOf(facts), step).running ? restarting(step, facts) : []),
     risk: (step, facts) => disruptiveIf(step.restart && nodeAt(kubeOf(facts), step).running),
     wording: (step, facts) => configuration(step, nodeAt(kubeOf(facts), step)),
     diff(step, facts) {
@@ -67,6 +71,23 @@ export const KUBE_NODE_KINDS: Kinds<KubeNodeStep> = {
       }));
     }),
     handling: ON_HOST,
+  },
+  'restart-node': {
+    impacts: restarting,
+    risk: () => disruptiveIf(true),
+    wording: (step, facts) =>
+      changes(
+        `restart the kubelet ${nodeAt(kubeOf(facts), step).record?.control ? 'and the control plane ' : ''}on ${step.member}`,
+      ),
+    diff: noDiff,
+    warnings: none,
+    identity: byPlace,
+    predict: inKubernetes((step, before) => {
+      const kube = withNode(before, step, () => ({ running: true }));
+      const control = nodeAt(kube, step).record?.control;
+      return control ? serving(kube, step, control) : kube;
+    }),
+    handling: { ...ON_HOST, trace: 'none' },
   },
   'init-node': {
     impacts: none,
@@ -117,19 +138,25 @@ export const KUBE_NODE_KINDS: Kinds<KubeNodeStep> = {
     warnings: none,
     identity: (step) => ({ subject: placeOf(step), content: step.host }),
     predict: inKubernetes((step, kube) => {
-      const reset = withNode(kube, step, ({ declared, name }) => ({
+      const reset = withNode(kube, step, ({ declared, name, control }) => ({
         name: declared?.name ?? name,
         record: undefined,
         used: false,
         running: false,
         bridge: undefined,
-        control: declared?.role === 'control-plane' ? { serving: false, intact: false } : undefined,
+        control:
+          declared?.role === 'control-plane' ? { ...control, serving: false, ailing: [], intact: false } : undefined,
       }));
       return reset.nodes.some(({ control }) => control?.serving) ? reset : { ...reset, api: undefined };
     }),
     handling: ON_HOST,
   },
 };
+
+/** A kubelet that restarts can end any of its pods, and an API server is one. */
+function restarting({ machine }: OnSite, facts: Facts): Impact[] {
+  return nodeAt(kubeOf(facts), { machine }).record?.control ? [{ type: 'restarts-api-server', machine }] : [];
+}
 
 function configuration({ member, settings, restart }: ConfigureNode, { record, running }: KubeNode): Wording {
   if (!record?.joined) {

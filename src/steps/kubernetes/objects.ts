@@ -1,93 +1,29 @@
-import type { Addon, Marks } from '../../model/kubernetes/facts.js';
-import { objectOf } from '../../model/kubernetes/queries.js';
 import type { ClusterSettings, ProxySettings } from '../../model/kubernetes/settings.js';
 import { counted } from '../../util/data.js';
 import {
   byPlace,
   changes,
-  disruptiveIf,
-  FINAL,
   harmless,
   type Kinds,
   noDiff,
   none,
   ON_CLUSTER,
-  ON_HOST,
   placeOf,
-  removes,
   unchanged,
   waits,
 } from '../kind.js';
 import type { Placed } from '../place.js';
-import type { InApi } from './place.js';
-import { inKubernetes, kubeOf, withApi, withObject, yamlDiff } from './update.js';
+import { inKubernetes, kubeOf, withApi, yamlDiff } from './update.js';
 
-/** The steps that go through Kubernetes' API. */
+/** The steps that concern the whole cluster, and go through its API. */
 export type ObjectStep =
-  | (InApi & { action: 'drain-node'; leaving: boolean })
-  | (InApi & { action: 'uncordon-node' | 'delete-node' })
-  | (InApi & { action: 'label-node'; marks: Marks })
   | (Placed & { action: 'publish-settings'; cluster: ClusterSettings })
   | (Placed & { action: 'configure-kube-proxy'; proxy: ProxySettings })
-  | (Placed & { action: 'apply-manifests'; addon: Addon; digest: string })
-  /** Leaves flannel's or Calico's objects to the operator. */
-  | (Placed & { action: 'release-network' })
+  /** Writes every Secret again. The second notes that etcd has dropped their copies in the clear. */
+  | (Placed & { action: 'encrypt-secrets' | 'record-encryption' })
   | (Placed & { action: 'wait-nodes'; names: string[]; until: 'registered' | 'ready' });
 
 export const OBJECT_KINDS: Kinds<ObjectStep> = {
-  'drain-node': {
-    impacts: none,
-    risk: () => disruptiveIf(true),
-    wording: ({ member }) => changes(`drain ${member}`),
-    diff: noDiff,
-    warnings: () => ["A drain deletes what the node's pods keep in emptyDir volumes."],
-    identity: byPlace,
-    predict: inKubernetes(({ member }, kube) =>
-      withObject(kube, member, (old) => old && { ...old, cordoned: true, drained: old.drained || !old.cordoned }),
-    ),
-    handling: ON_HOST,
-  },
-  'uncordon-node': {
-    impacts: none,
-    risk: harmless,
-    wording: ({ member }) => changes(`let pods run on ${member} again`),
-    diff: noDiff,
-    warnings: none,
-    identity: byPlace,
-    predict: inKubernetes(({ member }, kube) =>
-      withObject(kube, member, (old) => old && { ...old, cordoned: false, drained: false }),
-    ),
-    handling: ON_HOST,
-  },
-  'delete-node': {
-    impacts: none,
-    risk: () => ({ ...FINAL, requires: 'remove' }),
-    wording: ({ member }) => removes(`delete the node ${member}`),
-    diff: noDiff,
-    warnings: none,
-    identity: byPlace,
-    predict: inKubernetes(({ member }, kube) => withObject(kube, member, () => undefined)),
-    handling: ON_HOST,
-  },
-  'label-node': {
-    impacts: none,
-    risk: harmless,
-    wording: ({ member }) => changes(`set the labels and taints of ${member}`),
-    diff({ member, marks }, facts) {
-      const lines = ({ labels, taints }: Marks): string[] => [
-        ...Object.entries(labels).map((pair) => pair.join('=')),
-        ...taints,
-      ];
-      const own = objectOf(kubeOf(facts), member)?.own;
-      return yamlDiff('labels and taints', own && lines(own), lines(marks));
-    },
-    warnings: none,
-    identity: (step) => ({ subject: placeOf(step), content: step.marks }),
-    predict: inKubernetes(({ member, marks }, kube) =>
-      withObject(kube, member, (old) => old && { ...old, marks, own: marks }),
-    ),
-    handling: ON_HOST,
-  },
   'publish-settings': {
     impacts: none,
     risk: harmless,
@@ -98,7 +34,9 @@ export const OBJECT_KINDS: Kinds<ObjectStep> = {
       return before && before !== endpoint ? [`Kubeconfigs must change ${before} to ${endpoint}.`] : [];
     },
     identity: (step) => ({ subject: placeOf(step), content: step.cluster }),
-    predict: inKubernetes(({ cluster }, kube) => withApi(kube, { cluster })),
+    predict: inKubernetes(({ cluster }, kube) =>
+      withApi(kube, { cluster, ...(cluster.encryption !== 'written' && { secrets: undefined }) }),
+    ),
     handling: ON_CLUSTER,
   },
   'configure-kube-proxy': {
@@ -111,28 +49,24 @@ export const OBJECT_KINDS: Kinds<ObjectStep> = {
     predict: inKubernetes(({ proxy }, kube) => withApi(kube, { proxy })),
     handling: ON_CLUSTER,
   },
-  'apply-manifests': {
+  'encrypt-secrets': {
     impacts: none,
     risk: harmless,
-    wording: ({ addon, digest }) =>
-      changes(addon === 'network' ? `apply the manifest of ${digest.split(' ')[0]}` : 'apply the manifests'),
+    wording: () => changes('write every Secret again, encrypted'),
     diff: noDiff,
-    warnings: none,
-    identity: (step) => ({ subject: placeOf(step, step.addon), content: step.digest }),
-    predict: inKubernetes(({ addon, digest }, kube) => withApi(kube, { [addon]: digest })),
+    warnings: () => ['Snapshots and backups from before this run hold the Secrets in the clear.'],
+    identity: byPlace,
+    predict: inKubernetes((_, kube) => withApi(kube, { secrets: 'rewritten' })),
     handling: ON_CLUSTER,
   },
-  'release-network': {
+  'record-encryption': {
     impacts: none,
     risk: harmless,
-    wording: (_, facts) =>
-      changes(
-        `stop looking after ${kubeOf(facts).api?.published.network?.split(' ')[0]}, leaving its objects in place`,
-      ),
+    wording: () => changes('record that etcd holds no Secret in the clear'),
     diff: noDiff,
     warnings: none,
     identity: byPlace,
-    predict: inKubernetes((_, kube) => withApi(kube, { network: undefined })),
+    predict: inKubernetes((_, kube) => withApi(kube, { secrets: 'encrypted' })),
     handling: ON_CLUSTER,
   },
   'wait-nodes': {

@@ -1,5 +1,6 @@
 import type { Leaf } from '../../model/certificate.js';
 import type { Facts } from '../../model/facts.js';
+import { holdsPlainSecrets } from '../../model/kubernetes/encryption.js';
 import type { Api, KubeFacts, KubeNode, NodeObject } from '../../model/kubernetes/facts.js';
 import { recordOf } from '../../model/kubernetes/queries.js';
 import type { ControlSettings, Published } from '../../model/kubernetes/settings.js';
@@ -27,7 +28,13 @@ export function yamlDiff(title: string, before: object | undefined, after: objec
 export function serving(kube: KubeFacts, step: OnSite, control: ControlSettings, certificate?: Leaf): KubeFacts {
   const up = withNode(kube, step, (node) => ({
     record: { ...recordOf(node), control, upgrading: undefined },
-    control: { ...node.control, serving: true, intact: true, certificate: certificate ?? node.control?.certificate },
+    control: {
+      ...node.control,
+      serving: true,
+      ailing: [],
+      intact: true,
+      certificate: certificate ?? node.control?.certificate,
+    },
   }));
   return { ...up, api: up.api ?? guessApi(up, kube) };
 }
@@ -39,7 +46,7 @@ function guessApi(kube: KubeFacts, before: KubeFacts): Api {
   const cluster = before.nodes.find(({ record }) => record?.control)?.record?.control?.cluster;
   return {
     nodes: [...joined.map((node) => objectFor(node)), ...unheard.map(({ name }) => ({ ...BLANK, name }))],
-    published: { cluster },
+    published: { cluster, secrets: holdsPlainSecrets(kube) ? undefined : 'encrypted' },
     dnsPods: 0,
   };
 }

@@ -31,7 +31,7 @@ function phases(
   };
   const options = sh`--config ${api.scratchPath('init')} --kubeconfig ${ADMIN_CONF}`;
   return lines(
-    api.scratch({ init: initConfiguration(control, registrationOf(context, api.node), given.proxy) }),
+    api.scratch({ init: initConfiguration(control, registrationOf(context, api.node), { proxy: given.proxy }) }),
     ...names.map((name) => sh`kubeadm init phase ${name.split(' ')} ${options}`),
   );
 }
@@ -51,10 +51,26 @@ export async function publishSettings({ cluster }: StepOf<'publish-settings'>, c
     lines(
       known && publishing({ cluster: { ...known, unfinished: true } }),
       phases(context, api, names, { cluster }),
-      publishing({ cluster }),
+      publishing({ cluster, ...(cluster.encryption !== 'written' && { secrets: '' }) }),
     ),
     LONG,
   );
+}
+
+/** The API server writes an unchanged object again if it was stored another way. One that changed meanwhile has been. */
+export async function encryptSecrets(_: unknown, context: Context): Promise<void> {
+  const script = sh`spaces=$(kubectl get secrets --all-namespaces --no-headers)
+for space in $(echo "$spaces" | cut -d ' ' -f 1 | sort -u); do
+  secrets=$(kubectl -n "$space" get secrets -o json)
+  said=$(printf %s "$secrets" | kubectl replace --validate=false --filename=- 2>&1 >/dev/null) || {
+    ! echo "$said" | grep -vE '[(](Conflict|NotFound)[)]|^Warning|no objects passed' | cut -c 1-300 | grep . >&2 || exit 1
+  }
+done`;
+  await apiOf(context).run('write the Secrets again', lines(script, publishing({ secrets: 'rewritten' })), LONG);
+}
+
+export async function recordEncryption(_: unknown, context: Context): Promise<void> {
+  await apiOf(context).run('record the encryption', publishing({ secrets: 'encrypted' }));
 }
 
 export async function configureProxy({ proxy }: StepOf<'configure-kube-proxy'>, context: Context): Promise<void> {

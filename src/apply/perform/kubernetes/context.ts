@@ -1,14 +1,16 @@
-import { Readable } from 'node:stream';
 import { writeFile } from '../../../host/files.js';
 import type { Host } from '../../../host/host.js';
-import { CONFIG_MAP, defineKubeadm, defineKubectl } from '../../../kubeadm/tools.js';
+import type { Addons } from '../../../kubeadm/addons.js';
+import { CONFIG_MAP, defineKubeadm, defineKubectl, inputOf } from '../../../kubeadm/tools.js';
 import type { KubeFacts, KubeNode, NodeObject } from '../../../model/kubernetes/facts.js';
-import { CONTROL_SUM, NODE_SUM } from '../../../model/kubernetes/paths.js';
+import { controlSum, NODE_SUM } from '../../../model/kubernetes/paths.js';
 import { isLeaver, nodeAt, recordOf } from '../../../model/kubernetes/queries.js';
 import { type NodeRecord, nodeRecordPath } from '../../../model/kubernetes/record.js';
 import type { ControlSettings, Published } from '../../../model/kubernetes/settings.js';
+import type { Pod } from '../../../model/kubernetes/workloads.js';
 import { whyNotAllPresent } from '../../../model/queries.js';
 import { PRINT_NODES, parseNodes } from '../../../observe/kubernetes/api.js';
+import { parsePods, printPods } from '../../../observe/kubernetes/workloads.js';
 import type { Registration } from '../../../render/kubernetes/kubeadm-config.js';
 import type { KubernetesSpec } from '../../../spec/kubernetes/types.js';
 import { failure } from '../../../util/errors.js';
@@ -23,6 +25,8 @@ export const LONG = 30 * MINUTE;
 /** One node's host, with `kubeadm` at hand, and `kubectl` if it is a control plane. */
 export class Workbench {
   private readonly host: Host;
+  /** As last written, since one step may record several things. */
+  private record: NodeRecord;
 
   constructor(
     context: Context,
@@ -30,20 +34,16 @@ export class Workbench {
     private readonly control: ControlSettings | undefined = node.record?.control,
   ) {
     this.host = context.host(node.site);
+    this.record = recordOf(node);
   }
 
   run(purpose: string, script: Script, timeoutMs?: number): Promise<string> {
     return this.host.run(this.withTools(script), { purpose, timeoutMs });
   }
 
-  /** `input` reaches the script's standard input, and no file or argument. */
-  feed(purpose: string, script: Script, input: string, timeoutMs?: number): Promise<string> {
-    const bytes = Buffer.from(input);
-    return this.host.run(this.withTools(script), {
-      purpose,
-      timeoutMs,
-      input: { size: bytes.length, stream: Readable.from([bytes]) },
-    });
+  /** The objects reach the script's standard input, and no file or argument. */
+  feed(purpose: string, script: Script, objects: object[]): Promise<string> {
+    return this.host.run(this.withTools(script), { purpose, timeoutMs: 10 * MINUTE, input: inputOf(objects) });
   }
 
   /** A root-only file that is gone when the script ends. */
@@ -63,7 +63,8 @@ export class Workbench {
 
   recording(change: Partial<NodeRecord>): Script {
     const { layout } = this.node.site;
-    return store(layout, nodeRecordPath(layout), { ...recordOf(this.node), ...change });
+    this.record = { ...this.record, ...change };
+    return store(layout, nodeRecordPath(layout), this.record);
   }
 
   /** Records settings that have worked, each with the checksum of the files that they gave. */
@@ -71,13 +72,18 @@ export class Workbench {
     const checksum = async (script: Script): Promise<string> => (await this.run('look at its files', script)).trim();
     const sums = {
       ...('node' in change && { nodeSum: change.node && (await checksum(NODE_SUM)) }),
-      ...('control' in change && { controlSum: change.control && (await checksum(CONTROL_SUM)) }),
+      ...('control' in change && { controlSum: change.control && (await checksum(controlSum(change.control))) }),
     };
     await this.run(purpose, lines(this.recording({ ...change, ...sums }), afterwards));
   }
 
   async nodes(): Promise<NodeObject[]> {
     return parseNodes(await this.run('list the nodes', PRINT_NODES)) ?? [];
+  }
+
+  /** Nothing while the API does not answer. With no node, the pods of all. */
+  async pods(node?: string): Promise<Pod[] | undefined> {
+    return parsePods(await this.run('list the pods', sh`${printPods(node)} || :`));
   }
 
   private withTools(script: Script): Script {
@@ -100,8 +106,10 @@ export function benchAt(context: Context, step: { machine: string }, control?: C
 }
 
 /** A control plane that was seen to serve; facts that are only predicted would also name those still joining. */
-export function findApi(context: Context): Workbench | undefined {
-  const serving = kubeOf(context).nodes.filter(({ control, record }) => control?.serving && record?.controlSum);
+export function findApi(context: Context, except?: KubeNode): Workbench | undefined {
+  const serving = kubeOf(context).nodes.filter(
+    ({ site, control, record }) => control?.serving && record?.controlSum && site.id !== except?.site.id,
+  );
   const node = serving.find((candidate) => !isLeaver(candidate)) ?? serving[0];
   return node && new Workbench(context, node);
 }
@@ -113,7 +121,7 @@ export function apiOf(context: Context): Workbench {
 }
 
 /** Notes in the cluster what it has been given. */
-export function publishing(published: Published): Script {
+export function publishing(published: { [Key in keyof Published]: Published[Key] | '' }): Script {
   const entries = Object.entries(published).map(([key, value]) => [
     key,
     typeof value === 'string' ? value : JSON.stringify(value),
@@ -121,6 +129,11 @@ export function publishing(published: Published): Script {
   const data = JSON.stringify({ data: Object.fromEntries(entries) });
   return sh`note() { printf %s ${data} | kubectl -n kube-system patch configmap ${CONFIG_MAP} --type merge --patch-file /dev/stdin >/dev/null; }
 note 2>/dev/null || { kubectl -n kube-system create configmap ${CONFIG_MAP} >/dev/null; note; }`;
+}
+
+export function addonsOf({ addons }: Context): Addons {
+  if (!addons) throw new Error('a step needs the kubernetes section');
+  return addons;
 }
 
 export function registrationOf(context: Context, { name, declared }: KubeNode): Registration {

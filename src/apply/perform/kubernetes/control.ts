@@ -1,71 +1,87 @@
-import { installPackages } from '../../../kubeadm/packages.js';
-import { ETCD_FOLDER, etcdTrustPath, HOME, manifestOf, PKI } from '../../../model/kubernetes/paths.js';
+import { hasKeepalived, PRINT_KEEPER_LOG, REMOVE_KEEPER, startKeeper } from '../../../kubeadm/keeper.js';
+import { installHelper, installPackages } from '../../../kubeadm/packages.js';
+import { sweepShipped } from '../../../kubeadm/shipped.js';
+import { ETCD_FOLDER, etcdTrustPath, HOME, PATCHES, PKI } from '../../../model/kubernetes/paths.js';
 import { objectOf } from '../../../model/kubernetes/queries.js';
 import type { ControlSettings } from '../../../model/kubernetes/settings.js';
+import { KEEPALIVED } from '../../../render/kubernetes/keepalived.js';
 import { initConfiguration } from '../../../render/kubernetes/kubeadm-config.js';
-import { COMPONENTS } from '../../../spec/kubernetes/types.js';
+import { restartedBy } from '../../../steps/kubernetes/control.js';
+import type { OnSite } from '../../../steps/kubernetes/place.js';
 import type { StepOf } from '../../../steps/step.js';
 import { same } from '../../../util/data.js';
 import { lines, type Script, sh } from '../../../util/shell.js';
 import type { Context } from '../context.js';
-import { benchAt, kubeOf, LONG, registrationOf, specOf } from './context.js';
-import { awaitPod, printPids, readPod } from './gate.js';
-import { placeKeys } from './keys.js';
+import { awaitEndpoint, mintToken, proveApiServer, whyNotAtEndpoint } from './api-gate.js';
+import { benchAt, findApi, kubeOf, LONG, registrationOf, specOf, type Workbench } from './context.js';
+import { placeInputs, stamping } from './keys.js';
 import { orBack } from './rollback.js';
+import { handingOver, revivePods, startPods } from './static-pods.js';
 
 const LEAVES = ['apiserver', 'apiserver-kubelet-client', 'front-proxy-client'];
 const KUBECONFIGS = ['admin', 'super-admin', 'controller-manager', 'scheduler'];
 
 export async function configureControlPlane(step: StepOf<'configure-control-plane'>, context: Context): Promise<void> {
-  const { record, name, control: seen } = benchAt(context, step).node;
+  const { record, name, site, control: seen } = benchAt(context, step).node;
   const before = record?.control;
+  const components = restartedBy(step, context.facts);
 
-  async function takeTo(control: ControlSettings, from: ControlSettings | undefined): Promise<void> {
+  async function takeTo(control: ControlSettings, from: ControlSettings | undefined, gate?: Gate): Promise<void> {
     const bench = benchAt(context, step, control);
     const config = sh`--config ${bench.scratchPath('init')}`;
-    const pods = await Promise.all(COMPONENTS.map((component) => readPod(bench, component, control)));
     const script = lines(
       bench.scratch({ init: initConfiguration(control, registrationOf(context, bench.node)) }),
       control.cluster.registry !== from?.cluster.registry && sh`kubeadm config images pull ${config}`,
       // Without a checksum it counts as changed, so a run that dies half way is finished by the next.
       bench.recording({ controlSum: undefined, upgrading: undefined }),
-      await placeKeys(context, control.cluster.etcd),
-      step.renew
+      await placeInputs(context, bench.node, control.cluster),
+      step.renew || !seen?.intact
         ? reissue(LEAVES, KUBECONFIGS, config)
         : !same(control.cluster.sans, from?.cluster.sans) && reissue(['apiserver'], [], config),
-      ...COMPONENTS.map((component, i) => sh`sum${i}=$(cksum <${manifestOf(component)} 2>/dev/null || :)`),
-      sh`kubeadm init phase control-plane all ${config}`,
-      ...COMPONENTS.map((component, i) =>
-        lines(
-          sh`if [ "$sum${i}" != "$(cksum <${manifestOf(component)})" ]; then echo ${component}`,
-          // The kubelet starts it again.
-          step.renew && sh`else echo ${component}; kill $(${printPids(component)}) 2>/dev/null || :`,
-          sh`fi`,
-        ),
-      ),
     );
-    const restarted = (await bench.run(`set up the control plane of ${name}`, script, LONG)).split('\n');
-    for (const [i, component] of COMPONENTS.entries()) {
-      const { pids = [], logs = [], healthy = false } = pods[i] ?? {};
-      const replaced = restarted.includes(component);
-      if (replaced || !healthy)
-        await awaitPod(bench, component, control, { pids: replaced ? pids : [], logs, healthy });
-    }
+    await bench.run(`set up the control plane of ${name}`, script, LONG);
+    await startPods(context, bench, control, components);
+    await gate?.(bench);
     const trusted = etcdTrustPath(control.cluster.etcd.tls?.trust ?? []);
-    const sweep = sh`for file in ${ETCD_FOLDER}/etcd-ca-*.crt; do [ "$file" = ${trusted} ] || rm -f "$file"; done`;
-    await bench.recordWorking(`record the settings of ${name}`, { control, upgrading: undefined }, sweep);
+    const sweep = lines(
+      sh`for file in ${ETCD_FOLDER}/etcd-ca-*.crt; do [ "$file" = ${trusted} ] || rm -f "$file"; done`,
+      sweepShipped(site.layout, control.cluster.files ?? {}),
+    );
+    await bench.recordWorking(`record the settings of ${name}`, { control }, sweep);
   }
 
   // Whatever else it goes back to, it has to reach etcd as etcd is now.
-  const good =
-    before && (seen?.serving ? before : { ...before, cluster: { ...before.cluster, etcd: step.control.cluster.etcd } });
-  const reversible = good && !same(good, step.control);
+  const following = before && { ...before, cluster: { ...before.cluster, etcd: step.control.cluster.etcd } };
+  const good = seen?.serving ? before : following;
+  // Going back to what worked is never held up by a gate.
+  const gate =
+    components.includes('apiServer') && !same(following, step.control)
+      ? await gateOf(context, step, step.control)
+      : undefined;
   await orBack(
-    () => takeTo(step.control, before),
-    reversible
+    () => takeTo(step.control, before, gate),
+    good && !same(good, step.control)
       ? () => takeTo(good, { ...step.control, cluster: { ...step.control.cluster, registry: good.cluster.registry } })
       : undefined,
   );
+}
+
+type Gate = (bench: Workbench) => Promise<void>;
+
+/** Notes what works now, and gives the check that it still does. */
+async function gateOf(context: Context, step: OnSite, control: ControlSettings): Promise<Gate> {
+  const [old, api] = [benchAt(context, step), findApi(context)];
+  const { endpoint } = control.cluster;
+  const token = api && (await mintToken(api));
+  // While the servers differ in their port, the endpoint may lead to either. Nor need one that was down come back.
+  const others = kubeOf(context).nodes.filter(({ site, control: own }) => site.id !== step.machine && own?.serving);
+  const due =
+    others.every(({ record }) => record?.control?.port === control.port) &&
+    (endpoint !== old.node.record?.control?.cluster.endpoint || !(await whyNotAtEndpoint(old, endpoint)));
+  return async (bench) => {
+    await proveApiServer(bench, control, token);
+    if (due) await awaitEndpoint(bench, endpoint);
+  };
 }
 
 /** kubeadm makes what is missing. The API server picks its own certificate up without a restart. */
@@ -82,14 +98,29 @@ function reissue(leaves: string[], kubeconfigs: string[], config: Script): Scrip
   );
 }
 
-/** Restarting the kubelet ends its wait of up to five minutes before it tries a crashed container again. */
-export async function reviveControlPlane(step: StepOf<'revive-control-plane'>, context: Context): Promise<void> {
+export function reviveControlPlane(step: StepOf<'revive-control-plane'>, context: Context): Promise<void> {
+  return revivePods(context, benchAt(context, step));
+}
+
+export async function keepEndpoint(step: StepOf<'keep-endpoint'>, context: Context): Promise<void> {
+  const { keeper, member } = step;
   const bench = benchAt(context, step);
-  const control = bench.node.record?.control;
-  if (!control) return;
-  const pod = await readPod(bench, 'apiServer', control);
-  if (pod.pids.length === 0) await bench.run('restart the kubelet', sh`systemctl restart kubelet`);
-  await awaitPod(bench, 'apiServer', control, { ...pod, pids: [] });
+  if (!keeper) {
+    await bench.run(
+      'remove keepalived',
+      lines(REMOVE_KEEPER, sh`systemctl daemon-reload`, bench.recording({ keeper })),
+    );
+    return;
+  }
+  const script = lines(
+    sh`if ! ${hasKeepalived}; then`,
+    installHelper('keepalived'),
+    sh`fi`,
+    bench.recording({ keeper }),
+    startKeeper(keeper),
+    sh`sleep 1; systemctl is-active --quiet ${KEEPALIVED} || { ${PRINT_KEEPER_LOG} >&2; exit 1; }`,
+  );
+  await bench.run(`start keepalived for ${member}`, script, LONG);
 }
 
 /** kubeadm replaces the static pods one by one, and puts the old ones back if one does not come up. */
@@ -111,13 +142,13 @@ export async function upgradeControlPlane(step: StepOf<'upgrade-control-plane'>,
     bench.scratch({ init: initConfiguration(control, registrationOf(context, bench.node)) }),
     seen?.intact && sh`kubeadm config images pull --config ${bench.scratchPath('init')}`,
     bench.recording({ upgrading: version }),
-    sh`kubeadm upgrade ${first ? ['apply', '--yes', `v${version}`] : ['node']} --ignore-preflight-errors ${ignore.join()}`,
+    stamping(control.cluster),
+    handingOver(context, bench),
+    sh`kubeadm upgrade ${first ? ['apply', '--yes', `v${version}`] : ['node']} --patches ${PATCHES} --ignore-preflight-errors ${ignore.join()}`,
   );
+  const token = await mintToken(findApi(context) ?? bench);
   await bench.run(`upgrade the control plane of ${name}`, script, LONG);
-  await awaitPod(bench, 'apiServer', control, {
-    pids: [],
-    logs: (await readPod(bench, 'apiServer', control)).logs,
-    healthy: false,
-  });
+  await startPods(context, bench, control, []);
+  await proveApiServer(bench, control, token);
   await bench.recordWorking(`record the version of ${name}`, { control, upgrading: undefined });
 }

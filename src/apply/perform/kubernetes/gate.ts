@@ -1,3 +1,4 @@
+import { askHealth } from '../../../kubeadm/tools.js';
 import type { NodeObject } from '../../../model/kubernetes/facts.js';
 import { type ControlSettings, PROGRAMS } from '../../../model/kubernetes/settings.js';
 import type { Component } from '../../../spec/kubernetes/types.js';
@@ -6,6 +7,7 @@ import { listed } from '../../../util/data.js';
 import { failure } from '../../../util/errors.js';
 import { lines, type Script, sh } from '../../../util/shell.js';
 import { MINUTE, SECOND, sleep } from '../../../util/time.js';
+import { formatSpan } from '../../../util/units.js';
 import type { Context } from '../context.js';
 import { apiOf, type Workbench } from './context.js';
 
@@ -13,15 +15,17 @@ const PATIENCE = 5 * MINUTE;
 const EVERY = SECOND / 2;
 /** The kubelet starts a container that ends again at once, and then after ten seconds. */
 const STARTS_OF_A_CRASH_LOOP = 3;
-const HEALTH_PORTS = { controllerManager: '10257', scheduler: '10259' };
 
 /** Repeats `look` until it has no complaint. When the time is up, the last one is the error. */
-export async function awaitCalm(look: () => Promise<string | undefined>, hint: string): Promise<void> {
-  for (const deadline = performance.now() + PATIENCE; ; await sleep(EVERY)) {
+export async function awaitCalm(
+  look: () => Promise<string | undefined>,
+  hint: string,
+  patience = PATIENCE,
+): Promise<void> {
+  for (const deadline = performance.now() + patience; ; await sleep(EVERY)) {
     const complaint = await look();
     if (complaint === undefined) return;
-    if (performance.now() > deadline)
-      throw failure('unhealthy', `after ${PATIENCE / MINUTE} minutes, ${complaint}`, hint);
+    if (performance.now() > deadline) throw failure('unhealthy', `after ${formatSpan(patience)}, ${complaint}`, hint);
   }
 }
 
@@ -48,18 +52,13 @@ function logsOf(component: Component): Script {
 export async function readPod(
   bench: Workbench,
   component: Component,
-  { cluster }: ControlSettings,
+  control: ControlSettings,
   outgoing: string[] = [],
 ): Promise<PodState> {
-  const { 'bind-address': bound = '0.0.0.0', 'secure-port': port } = cluster.args[component];
-  const server =
-    component !== 'apiServer' &&
-    `https://${bound === '0.0.0.0' ? '127.0.0.1' : bound}:${port ?? HEALTH_PORTS[component]}`;
-  const probe = server ? sh`--server ${server} --insecure-skip-tls-verify get --raw /healthz` : sh`get --raw /readyz`;
   const script = lines(
     sh`pids=$(${printPids(component)}); echo "$pids"; ls ${logsOf(component)} 2>/dev/null || :`,
     ...outgoing.map((old) => sh`for pid in $pids; do [ "$pid" != ${old} ] || pids=; done`),
-    sh`[ -z "$pids" ] || kubectl --request-timeout=3s ${probe} 2>/dev/null || :`,
+    sh`[ -z "$pids" ] || ${askHealth(component, control)} 2>/dev/null || :`,
   );
   const rows = (await bench.run(`look at ${PROGRAMS[component]}`, script)).split('\n');
   return {

@@ -1,4 +1,5 @@
 import { CONFIG_MAP } from '../../../kubeadm/tools.js';
+import { holdsPlainSecrets } from '../../../model/kubernetes/encryption.js';
 import type { KubeNode } from '../../../model/kubernetes/facts.js';
 import { ADMIN_CONF } from '../../../model/kubernetes/paths.js';
 import { objectOf } from '../../../model/kubernetes/queries.js';
@@ -15,7 +16,7 @@ import { lines, type Script, sh } from '../../../util/shell.js';
 import type { Context } from '../context.js';
 import { apiOf, benchAt, kubeOf, LONG, publishing, registrationOf, type Workbench } from './context.js';
 import { awaitPod, lastWords, readPod } from './gate.js';
-import { placeKeys } from './keys.js';
+import { placeInputs } from './keys.js';
 import { CLEAR_NODE } from './reset.js';
 
 function startAfresh({ used }: KubeNode): Script {
@@ -27,8 +28,8 @@ export async function initNode(step: StepOf<'init-node'>, context: Context): Pro
   const bench = benchAt(context, step, control);
   const script = lines(
     startAfresh(bench.node),
-    await placeKeys(context, control.cluster.etcd),
-    bench.scratch({ init: initConfiguration(control, registrationOf(context, bench.node), proxy) }),
+    await placeInputs(context, bench.node, control.cluster),
+    bench.scratch({ init: initConfiguration(control, registrationOf(context, bench.node), { proxy, patched: true }) }),
     sh`kubeadm init --skip-token-print --config ${bench.scratchPath('init')}`,
     // Where the objects are older than this control plane, kube-proxy may be running with other settings.
     sh`if kubectl -n kube-system get configmap ${CONFIG_MAP} >/dev/null 2>&1; then`,
@@ -36,6 +37,9 @@ export async function initNode(step: StepOf<'init-node'>, context: Context): Pro
     sh`else`,
     publishing({ cluster: control.cluster, proxy }),
     sh`fi`,
+    control.cluster.encryption === 'written' &&
+      !holdsPlainSecrets(kubeOf(context)) &&
+      publishing({ secrets: 'encrypted' }),
   );
   await bench.run('run kubeadm init', script, LONG).catch((error: unknown) => explain(bench, control, error));
   await recordJoined(bench, control);
@@ -51,7 +55,7 @@ export async function joinNode(step: StepOf<'join-node'>, context: Context): Pro
   const token = (await api.run('make a token', lines(stale, create))).trim();
   const { ca } = await context.kubernetesKeyring.get(kube.keys?.id);
   const script = lines(
-    control && (await placeKeys(context, control.cluster.etcd)),
+    control && (await placeInputs(context, bench.node, control.cluster)),
     bench.scratch({
       discovery: discoveryConfiguration(endpoint, ca.cert, token),
       join: joinConfiguration(bench.scratchPath('discovery'), registrationOf(context, bench.node), control),

@@ -1,15 +1,19 @@
 import { createPublicKey } from 'node:crypto';
 import { KUBERNETES_NAME, LEAF_LIFETIME } from '../../../catalog/certificate-policy.js';
 import { writeFile } from '../../../host/files.js';
-import { ETCD_CLIENT, etcdTrustPath, PKI } from '../../../model/kubernetes/paths.js';
+import { encryptionConfiguration } from '../../../kubeadm/encryption.js';
+import { shipFiles } from '../../../kubeadm/shipped.js';
+import type { KubeNode } from '../../../model/kubernetes/facts.js';
+import { ENCRYPTION_FILE, ETCD_CLIENT, etcdTrustPath, PKI } from '../../../model/kubernetes/paths.js';
 import { sharedKeysPath } from '../../../model/kubernetes/record.js';
-import type { EtcdLink } from '../../../model/kubernetes/settings.js';
+import type { ClusterSettings } from '../../../model/kubernetes/settings.js';
 import { machineOf } from '../../../model/queries.js';
+import { patchFiles } from '../../../render/kubernetes/kubeadm-config.js';
 import type { StepOf } from '../../../steps/step.js';
 import { lines, type Script, sh } from '../../../util/shell.js';
 import type { Context } from '../context.js';
 import { store } from '../records.js';
-import { benchAt, kubeOf } from './context.js';
+import { addonsOf, benchAt, kubeOf } from './context.js';
 
 export async function storeKeys(step: StepOf<'store-kubernetes-ca'>, context: Context): Promise<void> {
   const machine = machineOf(context.facts, step);
@@ -34,9 +38,20 @@ export async function issueEtcdCertificate(step: StepOf<'etcd-certificate'>, con
   await benchAt(context, step).run(`write ${ETCD_CLIENT}`, writeFile({ path: ETCD_CLIENT, content, mode: '600' }));
 }
 
-/** What kubeadm has to find in place: it would make other keys otherwise. */
-export async function placeKeys(context: Context, { tls }: EtcdLink): Promise<Script> {
-  const { ca, frontProxy, serviceAccount } = await context.kubernetesKeyring.get(kubeOf(context).keys?.id);
+/** What kubeadm and the static pods have to find in place. kubeadm would make other keys otherwise. */
+export async function placeInputs(context: Context, { site }: KubeNode, cluster: ClusterSettings): Promise<Script> {
+  const {
+    etcd: { tls },
+    encryption,
+    files: digests = {},
+  } = cluster;
+  const kube = kubeOf(context);
+  const keys = await context.kubernetesKeyring.get(kube.keys?.id);
+  const { ca, frontProxy, serviceAccount } = keys;
+  // Any other version is one that the host has kept.
+  const current = Object.entries(kube.files ? await addonsOf(context).files() : {}).filter(
+    ([path]) => kube.files?.[path] === digests[path],
+  );
   const files = {
     'ca.crt': ca.cert,
     'ca.key': ca.key,
@@ -51,5 +66,13 @@ export async function placeKeys(context: Context, { tls }: EtcdLink): Promise<Sc
       return sh`printf %s ${content} | cmp -s - ${file.path} || { ${writeFile(file)}; }`;
     }),
     tls && writeFile({ path: etcdTrustPath(tls.trust), content: context.keyring.bundle(tls.trust), mode: '644' }),
+    encryption && writeFile({ path: ENCRYPTION_FILE, content: encryptionConfiguration(keys, encryption), mode: '600' }),
+    shipFiles(site.layout, digests, Object.fromEntries(current)),
+    stamping(cluster),
   );
+}
+
+/** The static pods that kubeadm writes next are new ones. */
+export function stamping(cluster: ClusterSettings): Script {
+  return lines(...patchFiles(cluster, new Date().toISOString()).map(writeFile));
 }

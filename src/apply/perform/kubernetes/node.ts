@@ -5,21 +5,18 @@ import { PREPARE_KERNEL } from '../../../kubeadm/kernel.js';
 import { installPackages } from '../../../kubeadm/packages.js';
 import type { KubeNode } from '../../../model/kubernetes/facts.js';
 import { HOME, KUBELET_CONF } from '../../../model/kubernetes/paths.js';
-import { objectOf } from '../../../model/kubernetes/queries.js';
 import { type NodeSettings, TOOLS } from '../../../model/kubernetes/settings.js';
 import { kubeletFiles } from '../../../render/kubernetes/kubelet.js';
+import { COMPONENTS } from '../../../spec/kubernetes/types.js';
 import type { StepOf } from '../../../steps/step.js';
 import { same, union } from '../../../util/data.js';
-import { failure } from '../../../util/errors.js';
 import { lines, type Script, sh } from '../../../util/shell.js';
-import { SECOND } from '../../../util/time.js';
 import type { Context } from '../context.js';
-import { benchAt, findApi, kubeOf, LONG, type Workbench } from './context.js';
-import { awaitCalm } from './gate.js';
+import { benchAt, LONG, specOf } from './context.js';
+import { gateOf, restartKubelet } from './kubelet-gate.js';
+import type { PodGate } from './pod-gate.js';
 import { orBack } from './rollback.js';
-
-/** A kubelet that dislikes its settings may get as far as calling the API before it ends. */
-const SETTLING = 3 * SECOND;
+import { revivePods } from './static-pods.js';
 
 export async function configureNode(step: StepOf<'configure-node'>, context: Context): Promise<void> {
   const { settings, restart } = step;
@@ -32,21 +29,33 @@ export async function configureNode(step: StepOf<'configure-node'>, context: Con
   const before = record?.joined ? record.node : undefined;
   const moving = before !== undefined && before.version !== settings.version;
 
-  async function takeTo(wanted: NodeSettings): Promise<void> {
+  async function takeTo(wanted: NodeSettings, gate?: PodGate): Promise<void> {
     const script = lines(
       // Without a checksum it counts as changed, so a run that dies half way is finished by the next.
       bench.recording({ packages, nodeSum: undefined }),
       setUp(bench.node, wanted),
       before && sh`sed -i ${`s|^\\( *server:\\).*|\\1 https://${wanted.endpoint}|`} ${KUBELET_CONF}`,
-      moving && !record?.control && sh`kubeadm upgrade node`,
+      moving &&
+        !record?.control &&
+        sh`kubeadm upgrade node ${specOf(context).ignorePreflightErrors.map((check) => `--ignore-preflight-errors=${check}`)}`,
     );
     await bench.run(`set up ${name}`, script, LONG);
-    if (restart) await restartKubelet(context, bench, wanted);
+    if (restart) await restartKubelet(context, bench, wanted, gate);
     await bench.recordWorking(`record the settings of ${name}`, { packages, node: wanted });
   }
 
-  const reversible = before && !moving && !same(before, settings);
-  await orBack(() => takeTo(settings), reversible ? () => takeTo(before) : undefined);
+  // Going back to what worked is never held up by a gate.
+  const changing = before && !same(before, settings);
+  const gate = restart && changing ? await gateOf(context, bench) : undefined;
+  await orBack(() => takeTo(settings, gate), changing && !moving ? () => takeTo(before) : undefined);
+}
+
+export async function restartNode(step: StepOf<'restart-node'>, context: Context): Promise<void> {
+  const bench = benchAt(context, step);
+  const { record, running } = bench.node;
+  if (!record?.node) return;
+  await restartKubelet(context, bench, record.node, running ? await gateOf(context, bench) : undefined);
+  await revivePods(context, bench, COMPONENTS);
 }
 
 function setUp({ record }: KubeNode, settings: NodeSettings): Script {
@@ -62,33 +71,6 @@ function setUp({ record }: KubeNode, settings: NodeSettings): Script {
     sh`mkdir -p ${HOME}/manifests`,
     sh`systemctl enable --quiet --no-reload kubelet; systemctl daemon-reload`,
   );
-}
-
-/** The gate: the same process lives on, has called the API, and the node is as ready as it was. */
-async function restartKubelet(context: Context, bench: Workbench, settings: NodeSettings): Promise<void> {
-  const { name, source } = settings;
-  const version = source.type === 'path' ? bench.node.versions.kubelet : settings.version;
-  const api = findApi(context);
-  const wasReady = objectOf(kubeOf(context), name)?.ready === true;
-  const printPid = sh`systemctl show -p MainPID --value kubelet`;
-  const lease = sh`kubectl --request-timeout=5s -n kube-node-lease get lease ${name} -o jsonpath={.spec.renewTime} || :`;
-  const started = await bench.run('restart the kubelet', lines(sh`systemctl restart kubelet`, printPid));
-  const [since, lastCall] = [performance.now(), await api?.run('read its lease', lease)];
-  await awaitCalm(async () => {
-    if (started === '0\n' || (await bench.run('look at the kubelet', printPid)) !== started) {
-      const journal = sh`journalctl --sync 2>/dev/null || :
-journalctl --quiet --no-pager --output cat --lines 300 --identifier kubelet | grep -E '^([EF][0-9]{4} |[Ee]rror)' | tail -n 1 | cut -c 1-600`;
-      const message = `the kubelet on ${name} ended: ${(await bench.run('read its log', journal)).trim()}`;
-      throw failure('unhealthy', message, 'Correct the cause, and apply again.');
-    }
-    if (performance.now() - since < SETTLING) return 'it has only just started';
-    if (!api) return undefined;
-    if ([lastCall, ''].includes(await api.run('read its lease', lease)))
-      return `the kubelet on ${name} has not called the API`;
-    const object = (await api.nodes().catch(() => [])).find((candidate) => candidate.name === name);
-    const fit = object?.podRange && object.version === version && (object.ready || !wasReady);
-    return fit ? undefined : `${name} is not ready on ${version}: ${object?.complaint ?? 'it has not said so'}`;
-  }, "See the kubelet's journal there.");
 }
 
 export async function routePods(step: StepOf<'route-pods'>, context: Context): Promise<void> {

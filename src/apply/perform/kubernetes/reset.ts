@@ -1,5 +1,7 @@
 import { REMOVE_BRIDGE } from '../../../kubeadm/bridge.js';
+import { REMOVE_KEEPER } from '../../../kubeadm/keeper.js';
 import { removePackages } from '../../../kubeadm/packages.js';
+import { shipFiles, sweepShipped } from '../../../kubeadm/shipped.js';
 import {
   ETCD_FOLDER,
   HOME,
@@ -49,11 +51,14 @@ export async function resetNode(step: StepOf<'reset-node'>, context: Context): P
   const source = record?.node?.source ?? bench.node.declared?.source;
   const script = lines(
     bench.recording({ joined: undefined }),
+    REMOVE_KEEPER,
     used && CLEAR_NODE,
     sh`systemctl disable --quiet --now kubelet 2>/dev/null || :`,
     DROP_PROXY_RULES,
     source?.type === 'package' && removePackages(source, record?.packages ?? []),
     sh`rm -f ${KUBELET_FILES} ${SYSCTLS} ${MODULES}; systemctl daemon-reload`,
+    shipFiles(site.layout, {}, {}),
+    sweepShipped(site.layout, {}),
     sh`rm -rf ${HOME}/tmp ${ETCD_FOLDER}; rm ${nodeRecordPath(site.layout)}`,
     sh`rmdir ${KUBELET_UNIT}.d ${KUBELET_DROP_INS} ${site.layout.state} 2>/dev/null || :`,
   );

@@ -1,0 +1,76 @@
+// The files of `kubernetes.files`. Beside each, a host keeps what going back takes: the versions that its recorded
+// settings name, and whatever was at that path before.
+import { readFile, stat } from 'node:fs/promises';
+import { posix } from 'node:path';
+import type { Layout } from '../catalog/layout.js';
+import { writeFile } from '../host/files.js';
+import type { SecretSource } from '../spec/types.js';
+import { invalid, messageOf } from '../util/errors.js';
+import { shortHash } from '../util/hash.js';
+import { lines, type Script, sh } from '../util/shell.js';
+import { decodeText, isGarbled } from '../util/text.js';
+import { MIB } from '../util/units.js';
+
+export async function readShipped(path: string, source: SecretSource): Promise<string> {
+  try {
+    const text = 'env' in source ? process.env[source.env] : await readText(source.file);
+    if (text === undefined) throw new Error('its variable is not set');
+    if (isGarbled(text) || text.includes('\0')) throw new Error('it is not UTF-8 text');
+    return text;
+  } catch (error) {
+    const origin = 'env' in source ? `$${source.env}` : source.file;
+    const message = `${origin} cannot be shipped to ${path}: ${messageOf(error).split(',')[0]}`;
+    throw invalid('bad-value', message, 'Correct it under kubernetes.files. It takes text of up to 1 MiB.');
+  }
+}
+
+async function readText(file: string): Promise<string> {
+  const found = await stat(file);
+  if (!found.isFile()) throw new Error('it is not a plain file');
+  if (found.size > MIB) throw new Error('it is too large');
+  return decodeText(await readFile(file));
+}
+
+const rootOf = ({ state }: Layout): string => `${state}/shipped`;
+const folderOf = (layout: Layout, path: string): string => `${rootOf(layout)}/${shortHash(path, 16)}`;
+
+/** Makes the host's files those of `digests`. `contents` has the versions that it may not have yet, by path. */
+export function shipFiles(layout: Layout, digests: Record<string, string>, contents: Record<string, string>): Script {
+  const placing = Object.entries(digests).map(([path, digest]) => {
+    const [folder, content] = [folderOf(layout, path), contents[path]];
+    return lines(
+      sh`[ ! -d ${path} ] || { echo ${`${path} is a folder`} >&2; exit 1; }`,
+      content !== undefined && writeFile({ path: `${folder}/${digest}`, content, mode: '600' }),
+      sh`if [ ! -e ${folder}/path ]; then
+  rm -f ${folder}/original; [ ! -e ${path} ] || cp -Pp ${path} ${folder}/original
+  printf %s ${path} >${folder}/path
+fi
+mkdir -p ${posix.dirname(path)}; cp -p ${folder}/${digest} ${path}.quorate-new; sync ${path}.quorate-new; mv -f ${path}.quorate-new ${path}`,
+    );
+  });
+  return lines(forOthers(layout, digests, WITHDRAW), ...placing);
+}
+
+const WITHDRAW = sh`[ -e "$folder/path" ] || continue
+  path=$(cat "$folder/path"); rm -f "$path"
+  [ ! -e "$folder/original" ] && [ ! -L "$folder/original" ] || cp -Pp "$folder/original" "$path"
+  rm "$folder/path"`;
+
+/** Once settings have worked, the other versions are not needed. */
+export function sweepShipped(layout: Layout, digests: Record<string, string>): Script {
+  return lines(
+    forOthers(layout, digests, sh`rm -rf "$folder"`),
+    ...Object.entries(digests).map(
+      ([path, digest]) =>
+        sh`find ${folderOf(layout, path)} ! -type d ! -name path ! -name original ! -name ${digest} -delete`,
+    ),
+    sh`rmdir ${rootOf(layout)} 2>/dev/null || :`,
+  );
+}
+
+function forOthers(layout: Layout, digests: Record<string, string>, action: Script): Script {
+  return sh`for folder in ${rootOf(layout)}/*; do
+  ${lines(...Object.keys(digests).map((path) => sh`[ "$folder" != ${folderOf(layout, path)} ] || continue`))}
+  ${action}
+done`;
+}

@@ -1,0 +1,117 @@
+import { createHmac } from 'node:crypto';
+import type { EtcdClient } from '../../etcd/client.js';
+import { valuesUnder } from '../../etcd/keys.js';
+import type { HostPool } from '../../host/pool.js';
+import { readerOf } from '../../host/reader.js';
+import type { Addons } from '../../kubeadm/addons.js';
+import { cipherOf } from '../../kubeadm/encryption.js';
+import { deriveKey, type KubernetesKeyring } from '../../kubeadm/keys.js';
+import { defineKubectl } from '../../kubeadm/tools.js';
+import type { Facts } from '../../model/facts.js';
+import type { Encryption } from '../../model/kubernetes/encryption.js';
+import type { Depth, KubeFacts } from '../../model/kubernetes/facts.js';
+import type { Comparison } from '../../model/kubernetes/manifests.js';
+import { absentControlPlanes } from '../../model/kubernetes/queries.js';
+import type { SharedKeys } from '../../model/kubernetes/record.js';
+import type { Keyring } from '../../pki/keyring.js';
+import type { KubernetesSpec } from '../../spec/kubernetes/types.js';
+import { QuorateError } from '../../util/errors.js';
+import { readSealKey } from '../seal.js';
+import { isEncryptionSettled, readCiphers } from './encryption.js';
+import { isAddressTaken } from './endpoint.js';
+import { compareManifests, type Digester, withoutComparing } from './manifests.js';
+
+interface Means {
+  hosts: HostPool;
+  keyring: Keyring;
+  kubernetesKeyring: KubernetesKeyring;
+  /** Gives nothing while no member serves. */
+  inEtcd<T>(facts: Facts, work: (client: EtcdClient) => Promise<T>): Promise<T | undefined>;
+}
+
+type Contents = Pick<KubeFacts, 'files' | 'network' | 'manifests' | 'encryption' | 'virtualTaken'>;
+
+/** Sets what the file brings beside what the cluster holds. The dear comparisons are made once, for the plan. */
+export class ContentObserver {
+  private manifests: Comparison | undefined;
+  private encryption: Encryption | undefined;
+  private virtualTaken: boolean | undefined;
+
+  constructor(
+    private readonly spec: KubernetesSpec,
+    private readonly addons: Addons,
+    private readonly means: Means,
+    private readonly depth: Depth,
+  ) {}
+
+  async observe(facts: Facts, kube: KubeFacts): Promise<Contents> {
+    const keys = kube.keys && (await this.means.kubernetesKeyring.get(kube.keys.id));
+    const shipped = await this.addons.files();
+    const digestOf = await this.digester(facts, keys);
+    const digests = Object.entries(shipped).map(([path, text]) => [path, digestOf(text)]);
+    if (this.depth === 'objects') this.manifests ??= await this.compare(kube, digestOf);
+    this.encryption ??= await this.readEncryption(facts, kube, keys, shipped);
+    this.virtualTaken ??= await this.isVirtualTaken(kube);
+    return {
+      files: digests.length > 0 ? Object.fromEntries(digests) : undefined,
+      network: this.depth === 'objects' ? await this.addons.networkDigest() : undefined,
+      manifests: this.manifests,
+      encryption: this.encryption,
+      virtualTaken: this.virtualTaken,
+    };
+  }
+
+  /** A plain hash would let whoever reads a plan try guesses at a password. */
+  private async digester(facts: Facts, keys: SharedKeys | undefined): Promise<Digester> {
+    const key = keys ? deriveKey(keys, 'digests') : await readSealKey(facts, this.means.keyring, this.means.hosts);
+    return (text) => createHmac('sha256', key).update(text).digest('hex').slice(0, 16);
+  }
+
+  private async compare({ nodes, api }: KubeFacts, digestOf: Digester): Promise<Comparison> {
+    const declared = [...(await this.addons.objects()).values()];
+    const { site, dir, record } = nodes.find(({ control }) => control?.serving) ?? {};
+    if (!api || !site || !dir || !record?.control) return withoutComparing(declared, digestOf);
+    const through = { host: this.means.hosts.get(site.host), kubectl: defineKubectl(dir, record.control) };
+    return compareManifests(through, declared, api.published.objects ?? [], digestOf).catch((error: unknown) => {
+      if (!(error instanceof QuorateError) || error.code !== 'host-command') throw error;
+      return withoutComparing(declared, digestOf, error.message);
+    });
+  }
+
+  private async readEncryption(
+    facts: Facts,
+    kube: KubeFacts,
+    keys: SharedKeys | undefined,
+    shipped: Record<string, string>,
+  ): Promise<Encryption | undefined> {
+    if (isEncryptionSettled(this.spec, kube)) return undefined;
+    const stored = await this.means.inEtcd(facts, async (client) => {
+      const names = new Set<string>();
+      for await (const value of valuesUnder(client, '/registry/secrets/')) names.add(cipherOf(value));
+      return [...names].sort();
+    });
+    const { hosts } = this.means;
+    return (
+      stored && {
+        stored,
+        ...(await readCiphers(this.spec, kube, {
+          keys,
+          shipped,
+          reader: ({ site }) => readerOf(hosts.get(site.host)),
+        })),
+      }
+    );
+  }
+
+  private async isVirtualTaken(kube: KubeFacts): Promise<boolean> {
+    const { virtual, port } = this.spec;
+    const node = kube.nodes.find(({ control }) => control);
+    const kept = kube.nodes.some(({ record }) =>
+      record?.keeper?.addresses.some(({ address }) => address === virtual?.address),
+    );
+    // A control plane that SSH does not reach may be holding it.
+    const unheard = absentControlPlanes(kube).length > 0 || kube.absent.some(({ listing }) => listing);
+    if (!virtual || !node || kept || unheard) return false;
+    return isAddressTaken(readerOf(this.means.hosts.get(node.site.host)), virtual.address, port);
+  }
+}

@@ -1,0 +1,90 @@
+import {
+  type Comparison,
+  groupOf,
+  identityOf,
+  labelOf,
+  type ObjectRef,
+  RELEASED,
+} from '../../model/kubernetes/manifests.js';
+import { CLUSTER } from '../../steps/place.js';
+import type { Step } from '../../steps/step.js';
+import { listed, same, uniqueBy } from '../../util/data.js';
+import { invalid } from '../../util/errors.js';
+import { type Change, changeOf } from '../goal.js';
+import { isDue } from '../store/upkeep.js';
+import type { KubeContext } from './context.js';
+
+/** Kubernetes' and kubeadm's own, which a manifest can only have altered. */
+const SYSTEM =
+  /^(Namespace (default|kube-(system|public|node-lease))|Node .*|Service (kubernetes|kube-system\/kube-dns)|ServiceAccount (.*\/)?default|\w+ kube-system\/(coredns|kube-proxy|kubeadm[-:].*|kubelet-config|quorate)|ConfigMap kube-public\/cluster-info|Cluster(Role|RoleBinding) ((system|kubeadm):.*|cluster-admin|admin|edit|view))$/;
+
+const MOST_NAMED = 20;
+
+export function applyNetwork({ spec, kube: { api, network } }: KubeContext): Change[] {
+  if (network && api && api.published.network !== network)
+    return changeOf([{ host: CLUSTER, action: 'apply-network', digest: network }]);
+  return changeOf(
+    spec.network.type === 'none' && api?.published.network ? [{ host: CLUSTER, action: 'release-network' }] : [],
+  );
+}
+
+/** An object is on record before it is made, and until it is gone. */
+export function* applyManifests({ spec, facts, kube: { api, manifests } }: KubeContext): Iterable<Change> {
+  if (!api || !manifests) return;
+  const recorded = api.published.objects ?? [];
+  const remaining = manifests.departed?.filter((object) => !isSystem(object) && isDue(facts, deletionOf(object)));
+  const objects = uniqueBy([...manifests.declared, ...(remaining ?? recorded)], identityOf).sort((a, b) =>
+    identityOf(a) < identityOf(b) ? -1 : 1,
+  );
+  const applying = manifests.changes.map((change): Step => ({ host: CLUSTER, action: 'apply-object', ...change }));
+  const deleting = spec.prune ? (remaining ?? []).filter((object) => !dependentOf(object, manifests)) : [];
+  yield* changeOf(same(recorded, objects) ? [] : [{ host: CLUSTER, action: 'record-objects', objects }]);
+  yield* changeOf(applying.filter((step) => isDue(facts, step)));
+  // A namespace or a kind goes after what is in it.
+  yield* changeOf(deleting.toSorted((a, b) => Number(isContainer(a)) - Number(isContainer(b))).map(deletionOf));
+}
+
+const deletionOf = (object: ObjectRef): Step => ({ host: CLUSTER, action: 'delete-object', object });
+
+const isContainer = ({ kind }: ObjectRef): boolean => kind === 'Namespace' || kind === 'CustomResourceDefinition';
+
+const isSystem = (object: ObjectRef): boolean => SYSTEM.test(labelOf(object));
+
+/** An object of the manifests that would go with this one. */
+function dependentOf({ kind, name }: ObjectRef, { declared }: Comparison): ObjectRef | undefined {
+  if (kind === 'Namespace') return declared.find(({ namespace }) => namespace === name);
+  // Which kind a definition's name stands for is only guessed, so that its whole group counts.
+  return kind === 'CustomResourceDefinition'
+    ? declared.find((object) => name.replace(/^[^.]*\./, '') === groupOf(object))
+    : undefined;
+}
+
+export function checkManifests({ kube }: KubeContext): void {
+  const { object, origin, reason } = kube.manifests?.rejected ?? {};
+  if (object)
+    throw invalid(
+      'bad-manifest',
+      `${origin}: the API would refuse ${labelOf(object)}: ${reason}`,
+      'Correct it. Nothing was changed.',
+    );
+}
+
+export function manifestWarnings({ spec, kube: { manifests } }: KubeContext): string[] {
+  const departed = manifests?.departed?.filter((object) => !isSystem(object)) ?? [];
+  if (!manifests || departed.length === 0) return [];
+  if (spec.prune) {
+    return departed.flatMap((object) => {
+      const dependent = dependentOf(object, manifests);
+      return dependent
+        ? [`${labelOf(object)} has left the manifests, and stays because ${labelOf(dependent)} has not.`]
+        : [];
+    });
+  }
+  const names = [
+    ...departed.slice(0, MOST_NAMED).map(labelOf),
+    ...(departed.length > MOST_NAMED ? [`${departed.length - MOST_NAMED} more`] : []),
+  ];
+  return [
+    `These have left the manifests, and stay in the cluster: ${listed(names)}. Set kubernetes.prune to delete them, or annotate them with ${RELEASED}=true to have them forgotten.`,
+  ];
+}
