@@ -15,7 +15,7 @@ etcd:
 
 kubernetes:
   version: 1.34.3
-  endpoint: k8s.example:6443 # your load balancer or DNS name for the control planes
+  endpoint: { type: virtual, address: 10.0.0.100 } # or your load balancer, as in k8s.example:6443
   controlPlane:
     ctl01: 10.0.0.1
     ctl02: 10.0.0.2

@@ -1,4 +1,5 @@
 // The scripts that test/hosts/shellcheck.test.ts does not meet, assembled without a host.
+
 import { expect, test } from 'vitest';
 import { CLEAR_NODE } from '../../src/apply/perform/kubernetes/reset.js';
 import { systemLayout } from '../../src/catalog/layout.js';
@@ -6,9 +7,11 @@ import { reinstate, retire } from '../../src/foreign/handover.js';
 import { foreignLogs } from '../../src/foreign/logs.js';
 import { writeFile } from '../../src/host/files.js';
 import { buildBridge, REMOVE_BRIDGE, readBridge } from '../../src/kubeadm/bridge.js';
-import { configureContainerd, PRINT_SHORTFALL } from '../../src/kubeadm/containerd.js';
+import { configureContainerd, PRINT_SANDBOX_IMAGE, PRINT_SHORTFALL } from '../../src/kubeadm/containerd.js';
+import { handOver, REMOVE_KEEPER, startKeeper } from '../../src/kubeadm/keeper.js';
 import { kernelIsReady, PREPARE_KERNEL } from '../../src/kubeadm/kernel.js';
-import { installPackages, printPackages, removePackages } from '../../src/kubeadm/packages.js';
+import { installHelper, installPackages, printPackages, removePackages } from '../../src/kubeadm/packages.js';
+import { shipFiles, sweepShipped } from '../../src/kubeadm/shipped.js';
 import { defineKubeadm, defineKubectl } from '../../src/kubeadm/tools.js';
 import { readPrograms } from '../../src/observe/kubernetes/programs.js';
 import { copyAsSnapshot } from '../../src/render/etcdctl.js';
@@ -101,6 +104,10 @@ test('ShellCheck passes on what sets up and clears a Kubernetes node', async () 
   add(kernelIsReady, PREPARE_KERNEL, PRINT_SHORTFALL, CLEAR_NODE, REMOVE_BRIDGE);
   add(configureContainerd({ name: 'registry.test', plainHttp: true }, '1.33.1'));
   add(buildBridge({ pods: '10.244.0.0/16', own: '10.244.0.0/24', routes: ['10.244.1.0/24 via 192.0.2.2'] }));
+  const keeper = { dir: '/usr/bin', addresses: [{ address: '192.0.2.9', routerId: 9, link: 'eth0' }] };
+  add(installHelper('keepalived'), startKeeper(keeper), handOver(keeper), REMOVE_KEEPER, PRINT_SANDBOX_IMAGE);
+  const digests = { '/etc/an audit policy': 'abc' };
+  add(shipFiles(layout, digests, { '/etc/an audit policy': 'text' }), sweepShipped(layout, digests));
   add(defineKubeadm('/usr/bin'), defineKubectl('/usr/bin', { address: '192.0.2.1', port: 6443 }));
   expect(await findings()).toEqual([]);
 });

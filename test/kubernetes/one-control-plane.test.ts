@@ -240,7 +240,9 @@ test('an upgrade takes the control plane first, then drains each node in turn', 
     'sleep',
     '9999',
   );
-  expect(await edit({ version: NEWER })).toEqual([
+  // Without the kernel's configuration, a worker passes kubeadm's checks only if it is told to ignore one.
+  await lab.on(4, '[ ! -e /proc/config.gz ] || mount --bind /dev/null /proc/config.gz');
+  expect(await edit({ version: NEWER, ignorePreflightErrors: ['SystemVerification'] })).toEqual([
     expect.stringContaining('save and verify a snapshot'),
     `move the control plane on ctl01 to ${NEWER} (was ${OLDER})`,
     ...Array(3).fill("record Kubernetes' version and ranges"),

@@ -1,7 +1,7 @@
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /**
- * By the time that they take. Those that are left out are short, and fill the gaps at the end. The three longest are
+ * By the time that they take. Those that are left out are short, and fill the gaps at the end. Those with kubelets are
  * spaced to follow each other: their kubelets cost CPU even when idle, so slowing each other down would add to the work.
  */
 const LONGEST = [
@@ -28,6 +28,7 @@ const LONGEST = [
   'package/install',
   'cluster/rebuild',
   'hosts/runtimes',
+  'kubernetes/edits',
   'hosts/init-systems',
   'cluster/upkeep',
   'hosts/membership',

@@ -1,101 +1,6 @@
-// The planners alone, on a simulated etcd and on nodes as earlier plans predict them. The lab shows that steps work.
+// The planners alone. The lab shows that steps work.
 import { expect, test } from 'vitest';
-import { systemLayout } from '../../src/catalog/layout.js';
-import { CONVERGE } from '../../src/plan/converge.js';
-import { makePlan, nextChange } from '../../src/plan/plan.js';
-import { parseSpec } from '../../src/spec/load.js';
-import { predict } from '../../src/steps/index.js';
-import { specOf } from '../simulation/files.js';
-import { Story } from '../simulation/history.js';
-import { SimulatedWorld } from '../simulation/world.js';
-import { fileWith } from './spec-support.js';
-
-const members = ['h1', 'h2', 'h3'].map((host) => ({ name: `m-${host}`, host }));
-const ETCD = { version: '3.5.32', source: 'release', peer: 'managed', client: 'managed', options: {}, members };
-const NOTABLE = /^(init|join|drain|delete|reset|configure|upgrade|revive)|^restart$/;
-
-/** `nodes('a@1 b@2')` puts the node a on host 1, and b on host 2. */
-const nodes = (text) => Object.fromEntries(text.split(' ').map((node) => node.replace('@', '@10.0.0.').split('@')));
-
-async function cluster(first) {
-  const story = new Story();
-  await story.finish(ETCD);
-  let facts = await new SimulatedWorld(story.model, specOf(ETCD), []).observe();
-  facts.kubernetes = { nodes: [], absent: [], copies: {}, occupied: false, addons: {} };
-
-  function look(change, { dead = [], etcd = {} } = {}) {
-    const file = fileWith(
-      { version: '3.5.32', members: { a: 'a' } },
-      { kubernetes: { version: '1.33.4', ...first, ...change } },
-    );
-    const spec = { ...specOf({ ...ETCD, ...etcd }), kubernetes: parseSpec(file, '/q.yaml').kubernetes };
-    const known = facts.kubernetes.nodes;
-    const seen = spec.kubernetes.nodes.map((declared) => {
-      const node = known.find(({ address }) => address === declared.address) ?? bareHost(declared);
-      const control =
-        node.control ?? (declared.role === 'control-plane' ? { serving: false, intact: false } : undefined);
-      return { ...node, declared, control, name: node.record?.name ?? declared.name };
-    });
-    const left = known
-      .filter((node) => node.record && !seen.some(({ address }) => address === node.address))
-      .map((node) => ({
-        ...node,
-        declared: undefined,
-        listing: { member: node.name, host: node.address, privileged: true },
-      }));
-    const isDead = ({ address }) => dead.includes(Number(address.split('.')[3]));
-    const absent = [...seen, ...left].filter(isDead).map(({ name, address, declared, listing }) => ({
-      name,
-      host: address,
-      declared,
-      listing,
-      code: 'unreachable',
-      message: 'no route',
-    }));
-    const reached = [...seen, ...left].filter((node) => !isDead(node));
-    const api = reached.some(({ control }) => control?.serving) ? facts.kubernetes.api : undefined;
-    const declaring = (node) => ({
-      ...node,
-      declared: { ...node.declared, member: spec.etcd.members.find(({ name }) => name === node.name) },
-    });
-    return [
-      spec,
-      { ...facts, nodes: facts.nodes.map(declaring), kubernetes: { ...facts.kubernetes, nodes: reached, absent, api } },
-    ];
-  }
-
-  function apply(change) {
-    const [spec, before] = look(change);
-    facts = before;
-    const next = () => nextChange(spec, facts, CONVERGE, { allowOutage: false });
-    for (let made = next(); made; made = next()) facts = made.stages.flat().reduce(predict, facts);
-  }
-
-  function plan(change, options) {
-    const { steps, blocked } = makePlan(...look(change, options), CONVERGE, { allowOutage: false });
-    const brief = (list) =>
-      list
-        .filter(({ action }) => NOTABLE.test(action))
-        .map(({ action, member }) => `${action.split('-')[0]} ${member ?? 'kube-proxy'}`);
-    return {
-      steps: brief(steps).join(', '),
-      blocked: brief(blocked).join(', '),
-      reasons: blocked.map(({ reason }) => reason),
-    };
-  }
-
-  apply({});
-  const node = (name) => facts.kubernetes.nodes.find((candidate) => candidate.name === name);
-  return { plan, apply, node, facts: () => facts };
-}
-
-function bareHost({ address, host }) {
-  const site = { id: address, host, layout: systemLayout('sim') };
-  return { site, address, dir: '/usr/bin', versions: {}, used: false, intact: false, running: false };
-}
-
-const SMALL = { controlPlane: nodes('c@1'), workers: nodes('v@2 w@3') };
-const LARGE = { endpoint: 'k8s', controlPlane: nodes('a@1 b@2 c@3'), workers: nodes('w@4') };
+import { bareHost, cluster, LARGE, nodes, SMALL } from './kubernetes-support.js';
 
 test('renamed nodes leave and join again one at a time', async () => {
   const { plan } = await cluster(SMALL);
@@ -141,7 +46,11 @@ test('a host that comes back does not drain its successor', async () => {
 test('control planes are upgraded before any kubelet, and only with every node there', async () => {
   const { plan } = await cluster(LARGE);
   expect(plan({ version: '1.34.3' }).steps).toBe(
-    'upgrade a, upgrade b, upgrade c, drain a, configure a, drain b, configure b, drain c, configure c, drain w, configure w',
+    'upgrade a, upgrade b, upgrade c, drain a, configure a, drain b, configure b, drain c, configure c, configure w',
+  );
+  // The sole worker's pods had nowhere to go.
+  expect((await cluster(SMALL)).plan({ version: '1.34.3' }).steps).toContain(
+    'drain v, configure v, drain w, configure w',
   );
   expect(plan({ version: '1.34.3' }, { dead: [4] })).toMatchObject({
     steps: '',
@@ -176,4 +85,88 @@ test('the API servers follow each member that changes its TLS, and none changes 
     steps: '',
     reasons: expect.arrayContaining(['the API server on c cannot be reached, and could not follow']),
   });
+});
+
+test('a node whose host is mistyped stays, and one that moves leaves only once its new host is set up', async () => {
+  const { plan } = await cluster(SMALL);
+  const moved = { workers: nodes('v@9 w@3') };
+  expect(plan(moved, { dead: [9] })).toMatchObject({ steps: '', blocked: 'drain v, delete v, reset v' });
+  expect(plan(moved, { dead: [2, 9] })).toMatchObject({ steps: '', blocked: 'drain v, delete v' });
+  expect(plan(moved).steps).toBe('configure v, drain v, delete v, reset v, join v');
+});
+
+test('names that move along a row of hosts leave one node out at a time, and a circle is refused', async () => {
+  const { plan } = await cluster(SMALL);
+  expect(plan({ workers: nodes('w@2 x@3') }).steps).toBe(
+    'drain w, delete w, reset w, configure x, join x, drain v, delete v, reset v, configure w, join w',
+  );
+  expect(() => plan({ workers: nodes('w@2 v@3') })).toThrow(/would swap hosts/);
+});
+
+test('a node leaves only once the others that report are ready', async () => {
+  const { plan, facts } = await cluster(SMALL);
+  facts().kubernetes.api.nodes.find(({ name }) => name === 'v').ready = false;
+  expect(
+    plan({ workers: nodes('v@2') })
+      .all.map(({ summary }) => summary)
+      .slice(0, 2),
+  ).toEqual(['wait until v is ready', 'drain w']);
+});
+
+test("a kubelet's settings reach the workers first, and a control plane's kubelet counts as its API server", async () => {
+  const { plan } = await cluster(LARGE);
+  const change = { kubelet: { maxPods: 200 } };
+  expect(plan(change).steps).toBe('configure w, configure a, configure b, configure c');
+  expect(plan(change, { dead: [2, 3] })).toMatchObject({ steps: 'configure w', blocked: 'configure a' });
+});
+
+test('a setting that was recorded and then ended the control plane is taken back first, without the API', async () => {
+  const { plan, node } = await cluster(SMALL);
+  node('c').record.node.kubelet = { cgroupDriver: 'cgroupfs' };
+  node('c').control.serving = false;
+  expect(plan({}).steps).toMatch(/^configure c, revive c/);
+});
+
+test.each([
+  ['cgroup v1', { cgroupV1: true }, '1.35.0', /cgroup v1, which Kubernetes 1.35.0 refuses/],
+  ['containerd 1', { containerd: 1 }, '1.38.0', /needs containerd 2/],
+])('a worker with %s is refused before any control plane moves', async (_, platform, version, cause) => {
+  const { plan, node } = await cluster({ ...SMALL, version: `1.${version.split('.')[1] - 1}.0` });
+  Object.assign(node('w').platform, platform);
+  expect(plan({}).steps).toBe('');
+  expect(() => plan({ version })).toThrow(cause);
+  const excuses = {
+    kubelet: { failCgroupV1: false },
+    ignorePreflightErrors: ['SystemVerification', 'ContainerRuntimeVersion'],
+  };
+  expect(plan({ version, ...excuses }).steps).toContain('upgrade c');
+});
+
+test('a host that is too small does not become a control plane', async () => {
+  const { plan, node } = await cluster(LARGE);
+  node('w').platform.cpus = 1;
+  expect(() => plan({ controlPlane: nodes('a@1 b@2 c@3 w@4'), workers: undefined })).toThrow(
+    /needs 2 processors, and it has 1/,
+  );
+});
+
+test("firewalld's hint names what the pod network and the virtual address need", async () => {
+  const { plan, node } = await cluster({ ...SMALL, network: 'none' });
+  Object.assign(node('w'), { firewalld: true, record: undefined });
+  const endpoint = { type: 'virtual', address: '10.0.0.100' };
+  expect(plan({ network: 'flannel', endpoint }).warnings.join()).toMatch(
+    /6443\/tcp, 10250\/tcp, 8472\/udp and the protocol vrrp/,
+  );
+  expect(plan({ network: 'calico' }).warnings.join()).toMatch(/179\/tcp and IP protocol 4/);
+});
+
+test('a virtual address is held until nothing calls it, and is not given up in place', async () => {
+  const { plan } = await cluster({ ...LARGE, endpoint: { type: 'virtual', address: '10.0.0.100' } });
+  const summaries = plan({ endpoint: { type: 'virtual', address: '10.0.0.101' } }).all.map(({ summary }) => summary);
+  expect(summaries.filter((summary) => /^let a |kube-proxy/.test(summary))).toEqual([
+    'let a hold 10.0.0.101 and 10.0.0.100, with keepalived',
+    'restart kube-proxy with new settings, one node at a time',
+    'let a hold 10.0.0.101, with keepalived',
+  ]);
+  expect(() => plan({ endpoint: '10.0.0.100:6443' })).toThrow(/nothing would hold 10.0.0.100/);
 });

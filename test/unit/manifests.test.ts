@@ -47,6 +47,7 @@ test('values mean what they mean to Kubernetes', () => {
 test.each([
   [`${object('a')}data: { password: "hunter2 }\n`, /^m.yaml:\d is not valid YAML/],
   [`${object('a')}---\npassword: hunter2\n`, /^m.yaml:5 is not a Kubernetes object/],
+  ['apiVersion: v1\nkind: Secret\nstringData: { a: hunter2 }\n', /^m.yaml:1 has a Secret without a name/],
   [`${object('a')}data: *hunter2\n`, /alias/],
   [Buffer.from(`${object('a')}data: { a: hunter2\u00e9 }\n`, 'latin1'), /^m.yaml:4 is not valid UTF-8/],
 ])('a slip names its line and not its text', (text, complaint) => {
@@ -72,10 +73,10 @@ test("a network's manifest is fetched only when it is needed, and checked", asyn
     };
     return new Addons(parseSpec(fileWith({ version: '3.5.30' }, { kubernetes }), '/q.yaml').kubernetes);
   };
-  expect((await addons({ type: 'flannel' }).digests()).network).toMatch(/^flannel \w+$/);
+  expect(await addons({ type: 'flannel' }).networkDigest()).toMatch(/^flannel \w+$/);
   expect(requests).toBe(0);
-  const [{ objects }] = await addons({ type: 'flannel' }).get('network');
-  expect(objects[0].data['net-conf.json']).toBe('{ "Network": "10.9.0.0/16" }');
-  await expect(addons({ type: 'flannel', sha256: '0'.repeat(64) }).get('network')).rejects.toThrow(/has the checksum/);
-  await expect(addons({ type: 'calico' }).get('network')).rejects.toThrow(/is not calico's manifest/);
+  const [{ object: config }] = await addons({ type: 'flannel' }).network();
+  expect(config.data['net-conf.json']).toBe('{ "Network": "10.9.0.0/16" }');
+  await expect(addons({ type: 'flannel', sha256: '0'.repeat(64) }).network()).rejects.toThrow(/has the checksum/);
+  await expect(addons({ type: 'calico' }).network()).rejects.toThrow(/is not calico's manifest/);
 });

@@ -52,10 +52,29 @@ test("fields keep YAML's types, and flags and labels their text", () => {
   expect(args.apiServer).toEqual({ v: '2', 'tls-min-version': '1.30', 'enable-admission-plugins': 'A,B' });
 });
 
+test('settings that agree with the node, and keys beside those of Kubernetes, are taken', () => {
+  const text = file(
+    { kubelet: { cgroupDriver: 'systemd' }, args: { apiServer: { 'authorization-mode': 'Node,RBAC,Webhook' } } },
+    { keys: { '/registry-cache/a': 'x' } },
+  );
+  expect(read(text).nodes[0].kubelet).toEqual({ cgroupDriver: 'systemd' });
+});
+
+test('a list repeats the flags that Kubernetes repeats, in its order', () => {
+  const apiServer = { 'service-account-issuer': ['z', 'a'], 'tls-sni-cert-key': ['a.crt', 'a.key'] };
+  const { args, repeats } = read(file({ args: { apiServer, scheduler: { 'tls-sni-cert-key': ['a,b', 'c,d'] } } }));
+  expect(args.apiServer).toEqual({ 'service-account-issuer': 'z', 'tls-sni-cert-key': 'a.crt,a.key' });
+  expect(repeats).toEqual([
+    { component: 'apiServer', flag: 'service-account-issuer', value: 'a' },
+    { component: 'scheduler', flag: 'tls-sni-cert-key', value: 'c,d' },
+  ]);
+});
+
 test.each([
+  [{ type: 'virtual', address: '10.0.0.100' }, '10.0.0.100:6443'],
   ['k8s.example', 'k8s.example:6443'],
   ['https://K8s.example:443/', 'k8s.example:443'],
-])('the endpoint %s', (endpoint, meant) => {
+])('the endpoint %j', (endpoint, meant) => {
   expect(read(file({ endpoint })).endpoint).toBe(meant);
 });
 
@@ -90,6 +109,24 @@ test.each([
   [{ workers: { a: { address: '10.0.0.2' } } }, {}, /host is required/],
   [{ args: { apiServer: { 'etcd-servers': 'x' } } }, {}, /sets etcd-servers itself \| Use etcd.members/],
   [{ args: { apiServer: { 'anonymous-auth': false } } }, {}, /probes are anonymous/],
+  [{ args: { apiServer: { 'authorization-mode': 'RBAC' } } }, {}, /without Node locks out every kubelet/],
+  [{ args: { apiServer: { 'authorization-mode': ['Node', 'Webhook'] } } }, {}, /without RBAC/],
+  [{ args: { apiServer: { 'enable-bootstrap-token-auth': false } } }, {}, /no node could join/],
+  [{ kubelet: { cgroupDriver: 'cgroupfs' } }, {}, /cgroupDriver must be systemd/],
+  [
+    { workers: { a: { host: 'b', args: { kubelet: { 'cgroup-driver': 'cgroupfs' } } } } },
+    {},
+    /cgroup-driver must be systemd/,
+  ],
+  [{ kubelet: { containerRuntimeEndpoint: 'unix:///run/crio.sock' } }, {}, /containerd's socket/],
+  [{}, { keys: { '/registry/configmaps/default/a': 'x' } }, /where Kubernetes keeps its own data/],
+  [{}, { keys: { '/registry/secrets/default/a': { absent: true } } }, /where Kubernetes keeps its own data/],
+  [{ endpoint: 'virtual' }, {}, /address is required/],
+  [{ endpoint: { type: 'virtual', address: '10.0.0.1' } }, {}, /a host's own/],
+  [{ endpoint: { type: 'virtual', address: '10.254.0.9' } }, {}, /range of services .* overlaps/],
+  [{ files: { 'audit.yaml': { file: 'a' } } }, {}, /cannot be a file's path/],
+  [{ files: { '/etc/kubernetes/pki/ca.key': { file: 'a' } } }, {}, /belongs to kubeadm or Quorate/],
+  [{ files: { '/etc/a': { file: 'a', env: 'A' } } }, {}, /needs one source/],
   [{ args: { kubelet: { '--v': '2' } } }, {}, /without dashes/],
   [{ kubeProxy: { mode: 'userspace' } }, {}, /no such mode/],
   [{ source: { type: 'package', repository: 'https://ops:secret@mirror.example' } }, {}, /^(?!.*secret).*login/],

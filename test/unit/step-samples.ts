@@ -22,6 +22,20 @@ const KUBELET = {
   dir: '/usr/bin',
   kubelet: {},
 };
+const POD = {
+  namespace: 'shop',
+  name: 'db-0',
+  node: 'k1',
+  owner: { kind: 'StatefulSet' },
+  labels: {},
+  nodeSelector: {},
+  tolerations: [],
+  emptyDirs: ['tmp'],
+  claims: ['db'],
+};
+const VOLUME = { name: 'disk', claim: 'shop/db', path: '/srv/db', terms: [] };
+const BUDGET = { namespace: 'shop', name: 'all', selector: [], allowed: 0 };
+const OBJECT = { apiVersion: 'v1', kind: 'Namespace', name: 'shop' };
 const PROXY = { endpoint: 'k8s:6443', config: {} };
 
 function kubeNode(name: string, serving?: boolean) {
@@ -35,7 +49,7 @@ function kubeNode(name: string, serving?: boolean) {
     record: { name, role, packages: [], joined: true, node: KUBELET, control },
     versions: {},
     running: true,
-    control: control && { serving, intact: true },
+    control: control && { serving, ailing: [], intact: true },
   };
 }
 
@@ -50,7 +64,7 @@ function kubernetes(...serving: boolean[]) {
     absent: [],
     copies: { h1: { id: 'ca' } },
     keys: { id: 'ca' },
-    api: { nodes: objects, published },
+    api: { nodes: objects, published, workloads: { pods: [POD], volumes: [VOLUME], budgets: [BUDGET] } },
   };
 }
 
@@ -201,10 +215,16 @@ export function samplesFor({ nodes: [node], machines: [machine] }): Record<strin
     'compare-store': [{ subject: 'keys' }],
     'publish-settings': [{ cluster: { ...CLUSTER, endpoint: 'new:6443' } }],
     'configure-kube-proxy': [{ proxy: { ...PROXY, config: { mode: 'ipvs' } } }],
-    'apply-manifests': [
-      { addon: 'network', digest: 'calico def' },
-      { addon: 'manifests', digest: 'abc' },
+    'encrypt-secrets': [{}],
+    'record-encryption': [{}],
+    'apply-object': [
+      { object: OBJECT, verdict: 'create', after: { a: 1 }, doubt: 'no such kind' },
+      { object: OBJECT, verdict: 'change', before: { a: 1 }, after: { a: 2 } },
+      { object: OBJECT, verdict: 'unknown' },
     ],
+    'delete-object': [{ object: OBJECT }],
+    'record-objects': [{ objects: [OBJECT] }],
+    'apply-network': [{ digest: 'calico def' }],
     'release-network': [{}],
     'wait-nodes': [
       { names: ['k1'], until: 'ready' },
@@ -234,10 +254,13 @@ export function samplesFor({ nodes: [node], machines: [machine] }): Record<strin
     'revive-control-plane': [{}],
     'route-pods': [{ bridge: { own: '10.244.1.0/24', routes: [] } }],
     'reset-node': [{}, { destroying: true }, on('w1'), on('new')],
-    'drain-node': [{ leaving: true }],
+    'keep-endpoint': [{}, { keeper: { addresses: [{ address: '192.0.2.9' }] } }],
+    'restart-node': [{}, on('w1')],
+    'drain-node': [{ reason: 'leaving' }, { reason: 'upgrade' }, { reason: 'taints', taints: ['gpu:NoExecute'] }],
+    'strand-volumes': [{ volumes: [VOLUME] }],
     'uncordon-node': [{}],
     'delete-node': [{}],
-    'label-node': [{ marks: MARKS }],
+    'label-node': [{ marks: MARKS }, { marks: { labels: {}, taints: ['gpu:NoExecute'] } }],
   };
   const placed = (kinds: object, place: object) =>
     Object.entries(kinds).map(([action, list]) => [action, list.map((fields) => ({ action, ...place, ...fields }))]);
