@@ -29,7 +29,7 @@ export function askHealth(component: Component, { cluster }: ControlSettings): S
 /** Prints `ok` if a server of this cluster's answers at the endpoint, and otherwise why none does. */
 export function tryEndpoint(dir: string, endpoint: string, kubeconfig: string): Script {
   // Every API server's certificate has this name, whatever the endpoint is called.
-  return sh`${`${dir}/kubectl`} --kubeconfig=${kubeconfig} ${`--server=https://${endpoint}`} --tls-server-name=kubernetes --request-timeout=4s get --raw /livez/ping 2>&1 | tail -n 1 | cut -c 1-300`;
+  return sh`said=$(${`${dir}/kubectl`} --kubeconfig=${kubeconfig} ${`--server=https://${endpoint}`} --tls-server-name=kubernetes --request-timeout=4s get --raw /version 2>&1 >/dev/null) && echo ok || echo "$said" | tail -n 1 | cut -c 1-300`;
 }
 
 export const APPLY = ['apply', '--server-side', '--force-conflicts', '--field-manager=quorate', '--filename=-'];

@@ -188,7 +188,7 @@ describe('gates', () => {
   const kubelet = (fields: object) => ({ kubelet: { ...IN_LAB.kubelet, ...fields } });
 
   test.each([
-    ['too few pods', kubelet({ maxPods: 2 }), /maxPods is 2, and it has to run/],
+    ['too few pods', kubelet({ maxPods: 2 }), /would take 2 pods, and it has to run/],
     [
       'an endpoint that leads nowhere',
       { endpoint: '10.0.175.1:6443' },
@@ -215,14 +215,14 @@ describe('gates', () => {
   test('a kubelet that turns its pods away is taken back, and the run goes no further', async () => {
     const others = () => Promise.all([cluster.process(1, 'kubelet'), cluster.process(3, 'kubelet')]);
     const before = await others();
-    const { exit, message } = await cluster.refusal(fileWith(kubelet({ podsPerCore: 1 })));
+    const { exit, message } = await cluster.refusal(fileWith(kubelet({ evictionHard: { 'memory.available': '99%' } })));
     expect([exit, message]).toEqual([
       1,
       expect.stringMatching(/(cmp01 turns a new pod away|no longer runs on cmp01).*\nIt is back on its last working/s),
     ]);
     expect(await others()).toEqual(before);
     await awaitPods('web', 3);
-    await cluster.expectConverged();
+    expect((await cluster.plan(fileWith())).steps).toEqual([]);
   });
 
   test.each([
@@ -244,8 +244,7 @@ describe('gates', () => {
     expect([exit, message]).toEqual([1, expect.stringMatching(cause)]);
     expect(message).toContain('It is back on its last working settings');
     expect(await lab.on(1, 'cat /etc/kubernetes/authorizers.yaml')).toBe('mine\n');
-    workspace.write(fileWith());
-    await cluster.expectConverged();
+    expect((await cluster.plan(fileWith())).steps).toEqual([]);
   });
 
   test('a control plane that a killed run left without pods is mended without its API, and counts no crash', async () => {

@@ -194,6 +194,7 @@ test('the endpoint, the issuer and the encryption change in stages that both ser
     exit: 3,
     message: expect.stringMatching(/^Secrets are stored with the key secretbox:quorate-/),
   });
+  expect((await cluster.plan(fileWith())).steps).toEqual([]);
 });
 
 test("etcd's CA is replaced while kubectl keeps answering", async () => {

@@ -10,7 +10,7 @@ export interface ObjectRef {
 
 export interface ObjectChange {
   object: ObjectRef;
-  /** `unknown` where the API could not be asked. */
+  /** `unknown` where there is no API yet. */
   verdict: 'create' | 'change' | 'unknown';
   /** Of the object in its file, under a key that readers of a plan do not have. */
   digest: string;
@@ -28,6 +28,8 @@ export interface Comparison {
   changes: ObjectChange[];
   /** What has left the manifests and still exists. Unset where the API could not be asked. */
   departed?: ObjectRef[];
+  /** Why the API of a running cluster could not be asked. Nothing is applied unseen. */
+  postponed?: string;
   rejected?: { object: ObjectRef; origin: string; reason: string };
 }
 

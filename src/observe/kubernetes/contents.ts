@@ -11,7 +11,7 @@ import type { Facts } from '../../model/facts.js';
 import type { Encryption } from '../../model/kubernetes/encryption.js';
 import type { Depth, KubeFacts } from '../../model/kubernetes/facts.js';
 import type { Comparison } from '../../model/kubernetes/manifests.js';
-import { absentControlPlanes } from '../../model/kubernetes/queries.js';
+import { absentControlPlanes, runningControls } from '../../model/kubernetes/queries.js';
 import type { SharedKeys } from '../../model/kubernetes/record.js';
 import type { Keyring } from '../../pki/keyring.js';
 import type { KubernetesSpec } from '../../spec/kubernetes/types.js';
@@ -19,7 +19,7 @@ import { QuorateError } from '../../util/errors.js';
 import { readSealKey } from '../seal.js';
 import { isEncryptionSettled, readCiphers } from './encryption.js';
 import { isAddressTaken } from './endpoint.js';
-import { compareManifests, type Digester, withoutComparing } from './manifests.js';
+import { compareManifests, type Digester, forNewApi } from './manifests.js';
 
 interface Means {
   hosts: HostPool;
@@ -67,14 +67,21 @@ export class ContentObserver {
     return (text) => createHmac('sha256', key).update(text).digest('hex').slice(0, 16);
   }
 
-  private async compare({ nodes, api }: KubeFacts, digestOf: Digester): Promise<Comparison> {
+  private async compare(kube: KubeFacts, digestOf: Digester): Promise<Comparison> {
+    const { nodes, api } = kube;
     const declared = [...(await this.addons.objects()).values()];
     const { site, dir, record } = nodes.find(({ control }) => control?.serving) ?? {};
-    if (!api || !site || !dir || !record?.control) return withoutComparing(declared, digestOf);
+    const unasked = (reason: string): Comparison => ({
+      declared: declared.map(({ ref }) => ref),
+      changes: [],
+      postponed: reason,
+    });
+    if (!api || !site || !dir || !record?.control)
+      return runningControls(kube).length > 0 ? unasked('no API server answers') : forNewApi(declared, digestOf);
     const through = { host: this.means.hosts.get(site.host), kubectl: defineKubectl(dir, record.control) };
     return compareManifests(through, declared, api.published.objects ?? [], digestOf).catch((error: unknown) => {
       if (!(error instanceof QuorateError) || error.code !== 'host-command') throw error;
-      return withoutComparing(declared, digestOf, error.message);
+      return unasked(error.message);
     });
   }
 

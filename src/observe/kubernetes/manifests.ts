@@ -20,14 +20,14 @@ const MALFORMED =
 
 const metadataOf = (object: JsonObject | undefined): JsonObject => (object?.metadata ?? {}) as JsonObject;
 
-export function withoutComparing(declared: Declared[], digestOf: Digester, doubt?: string): Comparison {
+/** Before the first control plane there is nothing to ask, so all are applied. */
+export function forNewApi(declared: Declared[], digestOf: Digester): Comparison {
   return {
     declared: declared.map(({ ref }) => ref),
     changes: declared.map(({ ref, object }) => ({
       object: ref,
       verdict: 'unknown',
       digest: digestOf(JSON.stringify(object)),
-      doubt,
     })),
   };
 }

@@ -4,6 +4,7 @@ import type { KubeFacts, KubeNode } from '../../model/kubernetes/facts.js';
 import { isLeaver } from '../../model/kubernetes/queries.js';
 import { podsOn } from '../../model/kubernetes/workloads.js';
 import { COMPONENTS, type KubernetesSpec, type NodeSpec } from '../../spec/kubernetes/types.js';
+import { counted } from '../../util/data.js';
 import { type Obstacle, refusal } from '../../util/errors.js';
 import type { KubeContext } from './context.js';
 
@@ -74,7 +75,10 @@ function settingsObstacle(kube: KubeFacts, node: Candidate): Obstacle | undefine
       hint: 'Set it back. Only a node that joins can have another.',
     };
   const limitOf = (fields: NodeSpec['kubelet'], args: NodeSpec['kubeletArgs']): number =>
-    Number(args['max-pods'] ?? fields.maxPods) || 110;
+    Math.min(
+      Number(args['max-pods'] ?? fields.maxPods) || 110,
+      Number(args['pods-per-core'] ?? fields.podsPerCore) * node.platform.cpus || Number.POSITIVE_INFINITY,
+    );
   const limit = limitOf(kubelet, kubeletArgs);
   // kube-proxy runs everywhere, and a control plane has its static pods.
   const count = Math.max(
@@ -83,7 +87,7 @@ function settingsObstacle(kube: KubeFacts, node: Candidate): Obstacle | undefine
   );
   if (limit < 0 || limit > count || (before && limit >= limitOf(before.kubelet, before.args))) return undefined;
   return {
-    problem: `maxPods is ${limit}, and it has to run ${count} pods and be able to start another`,
-    hint: `Set maxPods to ${count + 1} or more, or move pods away first.`,
+    problem: `its kubelet would take ${counted(limit, 'pod')}, and it has to run ${count} and be able to start another`,
+    hint: `Let maxPods and podsPerCore allow ${count + 1} or more, or move pods away first.`,
   };
 }

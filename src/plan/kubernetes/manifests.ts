@@ -30,7 +30,7 @@ export function applyNetwork({ spec, kube: { api, network } }: KubeContext): Cha
 
 /** An object is on record before it is made, and until it is gone. */
 export function* applyManifests({ spec, facts, kube: { api, manifests } }: KubeContext): Iterable<Change> {
-  if (!api || !manifests) return;
+  if (!api || !manifests || manifests.postponed) return;
   const recorded = api.published.objects ?? [];
   const remaining = manifests.departed?.filter((object) => !isSystem(object) && isDue(facts, deletionOf(object)));
   const objects = uniqueBy([...manifests.declared, ...(remaining ?? recorded)], identityOf).sort((a, b) =>
@@ -70,6 +70,8 @@ export function checkManifests({ kube }: KubeContext): void {
 }
 
 export function manifestWarnings({ spec, kube: { manifests } }: KubeContext): string[] {
+  if (manifests?.postponed && manifests.declared.length > 0)
+    return [`The manifests are left for the next apply, since they cannot be compared: ${manifests.postponed}.`];
   const departed = manifests?.departed?.filter((object) => !isSystem(object)) ?? [];
   if (!manifests || departed.length === 0) return [];
   if (spec.prune) {

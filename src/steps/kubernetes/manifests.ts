@@ -53,14 +53,8 @@ export const MANIFEST_KINDS: Kinds<ManifestStep> = {
         (rest > 1 ? [...lines.slice(0, MOST_DIFF_LINES), ` and ${rest} more lines\n`] : lines).join('') || undefined
       );
     },
-    warnings({ object, verdict, doubt }) {
-      if (!doubt) return [];
-      return [
-        verdict === 'unknown'
-          ? `The manifests could not be compared, so all are applied: ${doubt}`
-          : `${labelOf(object)} cannot be checked before the objects ahead of it exist: ${doubt}`,
-      ];
-    },
+    warnings: ({ object, doubt }) =>
+      doubt ? [`${labelOf(object)} cannot be checked before the objects ahead of it exist: ${doubt}`] : [],
     identity: (step) => ({ subject: placeOf(step, identityOf(step.object)), content: [step.digest, step.before] }),
     predict: unchanged,
     // A controller may change the object back at once, and it is applied only once a run.
