@@ -53,7 +53,7 @@ mkdir -p ${posix.dirname(path)}; cp -p ${folder}/${digest} ${path}.quorate-new; 
 
 const WITHDRAW = sh`[ -e "$folder/path" ] || continue
   path=$(cat "$folder/path"); rm -f "$path"
-  [ ! -e "$folder/original" ] && [ ! -L "$folder/original" ] || cp -Pp "$folder/original" "$path"
+  if [ -e "$folder/original" ] || [ -L "$folder/original" ]; then cp -Pp "$folder/original" "$path"; fi
   rm "$folder/path"`;
 
 /** Once settings have worked, the other versions are not needed. */

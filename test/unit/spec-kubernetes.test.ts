@@ -112,6 +112,7 @@ test.each([
   [{ args: { apiServer: { 'authorization-mode': 'RBAC' } } }, {}, /without Node locks out every kubelet/],
   [{ args: { apiServer: { 'authorization-mode': ['Node', 'Webhook'] } } }, {}, /without RBAC/],
   [{ args: { apiServer: { 'enable-bootstrap-token-auth': false } } }, {}, /no node could join/],
+  [{ args: { apiServer: { 'bind-address': '127.0.0.1' } } }, {}, /on loopback/],
   [{ kubelet: { cgroupDriver: 'cgroupfs' } }, {}, /cgroupDriver must be systemd/],
   [
     { workers: { a: { host: 'b', args: { kubelet: { 'cgroup-driver': 'cgroupfs' } } } } },

@@ -1,4 +1,5 @@
 // Settings that Kubernetes accepts, and that then take its API or its workloads down.
+import { isLoopback } from '../../util/address.js';
 import { quoted } from '../../util/words.js';
 import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import { KEYS } from '../keys.js';
@@ -70,6 +71,8 @@ function checkApiServer({ args: { apiServer } }: KubernetesSpec, report: Diagnos
   }
   if (FALSE.test(apiServer['enable-bootstrap-token-auth'] ?? ''))
     report.error(at('enable-bootstrap-token-auth'), 'no node could join without bootstrap tokens', 'Remove the flag.');
+  if (isLoopback(apiServer['bind-address'] ?? ''))
+    report.error(at('bind-address'), 'no node could reach an API server on loopback', 'Remove the flag.');
   const modes = (apiServer['authorization-mode'] ?? 'Node,RBAC').split(',').map((mode) => mode.trim());
   const lacking = ['Node', 'RBAC'].find((mode) => !modes.includes(mode));
   if (lacking && !modes.includes('AlwaysAllow')) {
