@@ -190,14 +190,14 @@ test.each([
     { args: { scheduler: { v: 3, 'no-such': 1 } } },
     /kube-scheduler on ctl01 keeps ending:\n.*unknown flag: --no-such/,
   ],
-  ['a kubelet field', { kubelet: { ...IN_LAB.kubelet, maxPods: -1 } }, /kubelet on cmp01 ended: .*maxPods/],
+  ['a kubelet field', { kubelet: { ...IN_LAB.kubelet, maxPods: -1 } }, /kubelet on cmp02 ended: .*maxPods/],
   ['a proxy mode', { kubeProxy: { ...IN_LAB.kubeProxy, mode: 'ipvs' } }, /kube-proxy on ctl01 keeps ending/],
 ])('%s that does not work is taken back, and goes no further', async (_, change, cause) => {
-  const untouched = await Promise.all([cluster.process(3, 'kubelet'), cluster.process(3, 'kube-proxy')]);
+  const untouched = await Promise.all([cluster.process(1, 'kubelet'), cluster.process(3, 'kube-proxy')]);
   const { exit, message } = await cluster.refusal(fileWith(change));
   expect([exit, message]).toEqual([1, expect.stringMatching(cause)]);
   expect(message).toContain('It is back on its last working settings');
-  expect(await Promise.all([cluster.process(3, 'kubelet'), cluster.process(3, 'kube-proxy')])).toEqual(untouched);
+  expect(await Promise.all([cluster.process(1, 'kubelet'), cluster.process(3, 'kube-proxy')])).toEqual(untouched);
   expect(await edit({})).toEqual([]);
   await workspace.ok('status');
 });
