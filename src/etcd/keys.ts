@@ -102,7 +102,10 @@ export async function countUnder(client: EtcdClient, prefix: string): Promise<nu
   return reply.number(rpc.RangeResponse.count);
 }
 
-export async function* valuesUnder(client: EtcdClient, prefix: string): AsyncGenerator<Uint8Array> {
+export async function* pairsUnder(
+  client: EtcdClient,
+  prefix: string,
+): AsyncGenerator<[key: string, value: Uint8Array]> {
   for (let from: string | undefined = prefix; from !== undefined; ) {
     const reply: Fields = await client.call('KV/Range', {
       ...rangeOf(prefix),
@@ -110,7 +113,7 @@ export async function* valuesUnder(client: EtcdClient, prefix: string): AsyncGen
       [rpc.RangeRequest.limit]: VALUES_PER_READ,
     });
     const pairs = reply.messages(rpc.RangeResponse.kvs);
-    yield* pairs.map((pair) => pair.bytes(rpc.KeyValue.value));
+    for (const pair of pairs) yield [pair.text(rpc.KeyValue.key), pair.bytes(rpc.KeyValue.value)];
     from = reply.flag(rpc.RangeResponse.more) ? `${pairs.at(-1)?.text(rpc.KeyValue.key)}\0` : undefined;
   }
 }

@@ -5,6 +5,7 @@ import { invalid } from '../util/errors.js';
 import { shortHash } from '../util/hash.js';
 import { type Manifest, readManifests } from './manifests.js';
 import { EDITION, loadPlugin } from './network-plugin.js';
+import { withEncodedData } from './secrets.js';
 import { readShipped } from './shipped.js';
 
 /** Their names have to fit in one ConfigMap. */
@@ -65,7 +66,7 @@ export class Addons {
 
 function inOrder(manifests: Manifest[]): Declared[] {
   const all = manifests.flatMap(({ origin, objects }) =>
-    objects.map((object) => ({ ref: refOf(object), origin, object })),
+    objects.map((object) => ({ ref: refOf(object), origin, object: withEncodedData(object) })),
   );
   return all.toSorted((a, b) => Number(FOUNDATIONS.includes(b.ref.kind)) - Number(FOUNDATIONS.includes(a.ref.kind)));
 }

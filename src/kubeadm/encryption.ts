@@ -1,5 +1,5 @@
 import { parse } from 'yaml';
-import { type Cipher, PLAIN } from '../model/kubernetes/encryption.js';
+import { type Cipher, PLAIN, SECRETS } from '../model/kubernetes/encryption.js';
 import type { SharedKeys } from '../model/kubernetes/record.js';
 import type { ClusterSettings } from '../model/kubernetes/settings.js';
 import { toYaml } from '../render/kubernetes/kubeadm-config.js';
@@ -23,15 +23,49 @@ export function encryptionConfiguration(keys: SharedKeys, stage: ClusterSettings
   });
 }
 
-/** What a configuration does with Secrets. Nothing for one that the API server could not read either. */
-export function ciphersIn(text: string | undefined): Cipher[] | undefined {
+/** One entry of a configuration. */
+export interface Rule {
+  resources: string[];
+  ciphers: Cipher[];
+}
+
+/** Nothing for a configuration that the API server could not read either. */
+export function rulesIn(text: string | undefined): Rule[] | undefined {
   try {
     const { resources }: Configuration = parse(text ?? '', { logLevel: 'error' });
-    const own = resources.filter((entry) => entry.resources.some((name) => ['secrets', '*.', '*.*'].includes(name)));
-    return own.length > 0 ? own.flatMap(({ providers }) => providers.flatMap(ciphersOf)) : [{ name: PLAIN }];
+    return resources.map((entry) => ({
+      resources: entry.resources.map(String),
+      ciphers: entry.providers.flatMap(ciphersOf),
+    }));
   } catch {
     return undefined;
   }
+}
+
+/** etcd's keys do not tell a built-in resource's group, so the wildcard of any built-in group may cover it. */
+export function ciphersFor(rules: Rule[], resource: string): Cipher[] {
+  const split = (name: string): string[] => /^([^.]*)\.?(.*)$/.exec(name)?.slice(1) ?? [];
+  const [name, group] = split(resource);
+  const covers = ([own, ownGroup = '']: string[]): boolean => {
+    const builtIn =
+      !group && (resource === SECRETS ? !ownGroup : !ownGroup.includes('.') || ownGroup.endsWith('.k8s.io'));
+    return (own === name || own === '*') && (ownGroup === '*' || ownGroup === group || builtIn);
+  };
+  const own = rules.filter(({ resources }) => resources.map(split).some(covers));
+  return own.length > 0 ? own.flatMap(({ ciphers }) => ciphers) : [{ name: PLAIN }];
+}
+
+const FOLDERS = new Map([
+  ['minions', 'nodes'],
+  ['controllers', 'replicationcontrollers'],
+  ['ingress', 'ingresses'],
+]);
+
+/** Of a key under /registry/. */
+export function resourceOf(key: string): string {
+  const [, , first = '', second = ''] = key.split('/');
+  if (first.includes('.')) return `${second}.${first}`;
+  return first === 'services' && second === 'endpoints' ? second : (FOLDERS.get(first) ?? first);
 }
 
 function ciphersOf(provider: Provider): Cipher[] {

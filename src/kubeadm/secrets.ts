@@ -11,6 +11,18 @@ function valuesOf({ data, stringData }: JsonObject): Record<string, string> {
   return { ...(typeof data === 'object' && data), ...Object.fromEntries(encoded) };
 }
 
+/** The server keeps no account of who set `stringData`, so a value that left it would stay in the Secret. */
+export function withEncodedData(object: JsonObject): JsonObject {
+  const isMap = (part: unknown): boolean => typeof part === 'object' && !Array.isArray(part);
+  const { kind, data = {}, stringData } = object;
+  const foldable =
+    kind === 'Secret' &&
+    isMap(data) &&
+    isMap(stringData) &&
+    Object.values(stringData ?? {}).every((value) => typeof value === 'string');
+  return foldable ? { ...object, stringData: undefined, data: valuesOf(object) } : object;
+}
+
 /** Only the names of a Secret's values are left, and which of them differ from `before`'s. */
 export function masked(object: JsonObject, before?: JsonObject): JsonObject {
   if (object.kind !== 'Secret') return object;

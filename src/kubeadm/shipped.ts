@@ -28,7 +28,8 @@ async function readText(file: string): Promise<string> {
   const found = await stat(file);
   if (!found.isFile()) throw new Error('it is not a plain file');
   if (found.size > MIB) throw new Error('it is too large');
-  return decodeText(await readFile(file));
+  // A checkout's line ends must not restart a control plane.
+  return decodeText(await readFile(file)).replaceAll('\r\n', '\n');
 }
 
 const rootOf = ({ state }: Layout): string => `${state}/shipped`;

@@ -20,6 +20,7 @@ const SETTINGS = {
   args: { apiServer: AUDIT },
 };
 const fileWith = (change = {}) => cluster.file(1, { ...SETTINGS, ...change });
+const listOf = (...items: object[]) => ({ apiVersion: 'v1', kind: 'List', items });
 const summaries = ({ steps }) => steps.map(({ summary }) => summary);
 
 const policy = (resource: string) => ({
@@ -41,7 +42,12 @@ function deployment(name: string, replicas: number, pod: object = {}) {
 }
 
 const SERVICE = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' }, spec: { ports: [{ port: 80 }] } };
-const secret = (pin: string) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'till' }, stringData: { pin } });
+const secret = (pin: string, more = {}) => ({
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name: 'till' },
+  stringData: { pin, ...more },
+});
 const onFirstWorker = { nodeSelector: { 'kubernetes.io/hostname': 'cmp01' } };
 
 async function podsOf(app: string) {
@@ -60,7 +66,7 @@ beforeAll(async () => {
     'manifests/web.yaml',
   );
   workspace.write(SERVICE, 'manifests/service.yaml');
-  workspace.write(secret('correct-horse'), 'manifests/secret.yaml');
+  workspace.write(secret('correct-horse', { revoked: 'key' }), 'manifests/secret.yaml');
   await cluster.apply(fileWith());
   await cluster.login();
   await awaitPods('web', 3);
@@ -136,7 +142,7 @@ describe('manifests', () => {
     for (const pin of ['correct-horse', 'battery-staple'])
       expect(JSON.stringify(plan)).not.toMatch(new RegExp(`${pin}|${btoa(pin).slice(0, 12)}`));
     expect(await cluster.apply(fileWith(), '--expect', plan.digest)).toEqual(summaries(plan));
-    expect(atob((await cluster.get('secret', 'till')).data.pin)).toBe('battery-staple');
+    expect((await cluster.get('secret', 'till')).data).toEqual({ pin: btoa('battery-staple') });
     await awaitPods('web', 3);
   });
 
@@ -147,6 +153,7 @@ describe('manifests', () => {
       { ...SERVICE, metadata: { name: 'b', namespace: 'new' }, spec: { ports: [{ port: 99999 }] } },
       /99999/,
     ],
+    ['a mistyped namespace', { ...SERVICE, metadata: { name: 'b', namespace: 'typo' } }, /"typo" not found/],
     ['a mistyped kind', { ...SERVICE, kind: 'Servise' }, /no kind Servise/],
     [
       'a bad Secret',
@@ -155,16 +162,60 @@ describe('manifests', () => {
     ],
   ])('%s is refused by the plan', async (_, object, cause) => {
     const file = workspace.write(
-      {
-        apiVersion: 'v1',
-        kind: 'List',
-        items: [object, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'new' } }],
-      },
+      listOf(object, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'new' } }),
       'manifests/z.yaml',
     );
     const { code, json } = await workspace.quorate('plan', '--json');
     rmSync(file);
     expect([code, json.error?.message]).toEqual([2, expect.stringMatching(cause)]);
+  });
+
+  test('a namespace is pruned only once it holds nothing else', async () => {
+    const inside = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'ours', namespace: 'team' } };
+    const file = workspace.write(
+      listOf(inside, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'team' } }),
+      'manifests/team.yaml',
+    );
+    await cluster.apply(fileWith());
+    await cluster.kubectl('-n', 'team', 'create', 'configmap', 'theirs');
+    rmSync(file);
+    const plan = await cluster.plan(fileWith({ prune: true }));
+    expect([summaries(plan), plan.warnings]).toEqual([
+      ['delete ConfigMap team/ours'],
+      [expect.stringMatching(/holds ConfigMap team\/theirs\.$/)],
+    ]);
+    await cluster.kubectl('-n', 'team', 'delete', 'configmap', 'theirs');
+    expect(await cluster.apply(fileWith({ prune: true }), '--allow', 'remove')).toContain('delete Namespace team');
+  });
+
+  test("a webhook that turns the control plane's writes away is taken back, and one that is down can be removed", async () => {
+    const webhook = (resources: string[]) => ({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: 'ValidatingWebhookConfiguration',
+      metadata: { name: 'policy' },
+      webhooks: [
+        {
+          ...{ name: 'policy.example.com', admissionReviewVersions: ['v1'], sideEffects: 'None' },
+          clientConfig: { service: { name: 'absent', namespace: 'default' } },
+          rules: [{ apiGroups: ['*'], apiVersions: ['*'], operations: ['CREATE', 'UPDATE'], resources }],
+        },
+      ],
+    });
+    const file = workspace.write(webhook(['configmaps']), 'manifests/policy.yaml');
+    await cluster.apply(fileWith());
+    workspace.write(webhook(['*']), 'manifests/policy.yaml');
+    expect(await cluster.refusal(fileWith())).toMatchObject({
+      exit: 1,
+      message: expect.stringMatching(/turns away the control plane's own writes.*\nIt is back/),
+    });
+    expect((await cluster.get('validatingwebhookconfiguration', 'policy')).webhooks[0].rules[0].resources).toEqual([
+      'configmaps',
+    ]);
+    rmSync(file);
+    expect((await cluster.apply(fileWith({ prune: true }), '--allow', 'remove'))[0]).toBe(
+      'delete ValidatingWebhookConfiguration policy',
+    );
+    await cluster.expectConverged();
   });
 
   test('an object that leaves the files is listed, and deleted only when that is asked for twice', async () => {
@@ -212,14 +263,19 @@ describe('gates', () => {
     });
   });
 
-  test('a kubelet that turns its pods away is taken back, and the run goes no further', async () => {
+  test.each([
+    [
+      'turns pods away',
+      { evictionHard: { 'memory.available': '99%' } },
+      /cmp01 turns a new pod away|no longer runs on cmp01/,
+    ],
+    ['names a DNS server that is not there', { clusterDNS: [lab.operator] }, /no DNS server answers at 10.0.175.1,/],
+  ])('a kubelet that %s is taken back, and the run goes no further', async (_, fields, cause) => {
     const others = () => Promise.all([cluster.process(1, 'kubelet'), cluster.process(3, 'kubelet')]);
     const before = await others();
-    const { exit, message } = await cluster.refusal(fileWith(kubelet({ evictionHard: { 'memory.available': '99%' } })));
-    expect([exit, message]).toEqual([
-      1,
-      expect.stringMatching(/(cmp01 turns a new pod away|no longer runs on cmp01).*\nIt is back on its last working/s),
-    ]);
+    const { exit, message } = await cluster.refusal(fileWith(kubelet(fields)));
+    expect([exit, message]).toEqual([1, expect.stringMatching(cause)]);
+    expect(message).toContain('It is back on its last working settings');
     expect(await others()).toEqual(before);
     await awaitPods('web', 3);
     expect((await cluster.plan(fileWith())).steps).toEqual([]);
@@ -277,8 +333,7 @@ describe('gates', () => {
 });
 
 describe('nodes that lose their pods', () => {
-  const apply = (...items: object[]) =>
-    cluster.kubectl('apply', '-f', workspace.write({ apiVersion: 'v1', kind: 'List', items }, 'extra.yaml'));
+  const apply = (...items: object[]) => cluster.kubectl('apply', '-f', workspace.write(listOf(...items), 'extra.yaml'));
   const cordoned = async () => (await cluster.get('node', 'cmp01')).spec.unschedulable === true;
   const tainted = { workers: { ...WORKERS, cmp01: { host: WORKERS.cmp01, taints: ['spare:NoExecute'] } } };
 

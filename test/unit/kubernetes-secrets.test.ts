@@ -1,10 +1,11 @@
 import { createPrivateKey } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { cipherOf, ciphersIn, encryptionConfiguration } from '../../src/kubeadm/encryption.js';
+import { cipherOf, ciphersFor, encryptionConfiguration, resourceOf, rulesIn } from '../../src/kubeadm/encryption.js';
 import { cluster, LARGE } from './kubernetes-support.js';
 
 const restarts = ({ all }) => all.flatMap(({ summary }) => /^restart kube-apiserver on (.*)/.exec(summary)?.[1] ?? []);
 const everywhere = (purpose: string) => ['a', 'b', 'c'].map((name) => `${name} ${purpose}`);
+const ciphersIn = (text: string) => ciphersFor(rulesIn(text), 'secrets');
 const OWN = { args: { apiServer: { 'encryption-provider-config': '/etc/own.yaml' } } };
 
 /** As the first release left it. */
@@ -35,6 +36,21 @@ test.each([
   ['k8s:enc:kms:v2:vault:\0', 'kms:vault'],
 ])('the value %j was written with %s', (value, name) => {
   expect(cipherOf(Buffer.from(value, 'latin1'))).toBe(name);
+});
+
+test.each([
+  ['configmaps', '/registry/configmaps/default/a', true],
+  ['configmaps', '/registry/secrets/default/a', false],
+  ['deployments.apps', '/registry/deployments/default/a', true],
+  ['*.apps', '/registry/secrets/default/a', false],
+  ['*.', '/registry/secrets/default/a', true],
+  ['*.', '/registry/example.com/widgets/a', false],
+  ['*.example.com', '/registry/example.com/widgets/a', true],
+  ['*.*', '/registry/example.com/widgets/a', true],
+  ['nodes', '/registry/minions/a', true],
+])('a rule for %s covers %s: %s', (resource, key, covered) => {
+  const [{ name }] = ciphersFor([{ resources: [resource], ciphers: [{ name: 'kms:a' }] }], resourceOf(key));
+  expect(name).toBe(covered ? 'kms:a' : 'identity');
 });
 
 test('every server reads encrypted Secrets before one writes them, and etcd then drops the old copies', async () => {
@@ -77,7 +93,9 @@ test.each([
   ['a key that nothing needs is dropped', ['aescbc:new'], [fresh, old], [fresh], undefined],
 ])('%s', async (_, stored, running, wanted, refusal) => {
   const { plan, facts } = await cluster({ ...LARGE, ...OWN });
-  facts().kubernetes.encryption = { stored, running: Array(3).fill(running), wanted: Array(3).fill(wanted) };
+  facts().kubernetes.encryption = [
+    { resource: 'secrets', stored, running: Array(3).fill(running), wanted: Array(3).fill(wanted) },
+  ];
   if (refusal) expect(() => plan({})).toThrow(refusal);
   else expect(plan({}).reasons).toEqual([]);
 });

@@ -1,4 +1,4 @@
-/** One way to read or write Secrets in etcd. */
+/** One way to read or write objects in etcd. */
 export interface Cipher {
   /** `PLAIN`, or a provider and its key's name, as in `aescbc:key1`. */
   name: string;
@@ -8,14 +8,18 @@ export interface Cipher {
 
 export const PLAIN = 'identity';
 
-/** A list of ciphers is one API server's. It writes with the first. */
+export const SECRETS = 'secrets';
+
+/** Of one resource. A list of ciphers is one API server's, which writes with the first. */
 export interface Encryption {
-  /** The names of the ciphers that the Secrets in etcd were written with. */
+  /** As in `secrets` or `widgets.example.com`. A built-in one has no group. */
+  resource: string;
+  /** The names of the ciphers that its objects in etcd were written with. */
   stored: string[];
   running: Cipher[][];
   wanted: Cipher[][];
 }
 
-export function holdsPlainSecrets({ encryption }: { encryption?: Encryption }): boolean {
-  return encryption?.stored.includes(PLAIN) ?? false;
+export function holdsPlainSecrets({ encryption = [] }: { encryption?: Encryption[] }): boolean {
+  return encryption.some(({ resource, stored }) => resource === SECRETS && stored.includes(PLAIN));
 }

@@ -27,7 +27,7 @@ export interface KubeFacts {
   network?: string;
   /** These three are as they were when the command began. Each is unset where it was not looked at. */
   manifests?: Comparison;
-  encryption?: Encryption;
+  encryption?: Encryption[];
   /** Whether another machine answers at the virtual address. */
   virtualTaken?: boolean;
 }

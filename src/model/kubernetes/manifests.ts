@@ -28,6 +28,8 @@ export interface Comparison {
   changes: ObjectChange[];
   /** What has left the manifests and still exists. Unset where the API could not be asked. */
   departed?: ObjectRef[];
+  /** With `prune`, the other objects that each departed namespace or definition holds, by its identity. */
+  occupants?: Record<string, string[]>;
   /** Why the API of a running cluster could not be asked. Nothing is applied unseen. */
   postponed?: string;
   rejected?: { object: ObjectRef; origin: string; reason: string };
@@ -59,3 +61,9 @@ export function labelOf({ kind, namespace, name }: ObjectRef): string {
 
 /** An object that has left the manifests is forgotten once it has this annotation. */
 export const RELEASED = 'quorate/released';
+
+export const isContainer = ({ kind }: ObjectRef): boolean =>
+  kind === 'Namespace' || kind === 'CustomResourceDefinition';
+
+/** A webhook or a policy, which can turn away any write to the API. */
+export const isAdmission = (ref: ObjectRef): boolean => groupOf(ref) === 'admissionregistration.k8s.io';

@@ -1,10 +1,8 @@
 import { createHmac } from 'node:crypto';
 import type { EtcdClient } from '../../etcd/client.js';
-import { valuesUnder } from '../../etcd/keys.js';
 import type { HostPool } from '../../host/pool.js';
 import { readerOf } from '../../host/reader.js';
 import type { Addons } from '../../kubeadm/addons.js';
-import { cipherOf } from '../../kubeadm/encryption.js';
 import { deriveKey, type KubernetesKeyring } from '../../kubeadm/keys.js';
 import { defineKubectl } from '../../kubeadm/tools.js';
 import type { Facts } from '../../model/facts.js';
@@ -17,7 +15,7 @@ import type { Keyring } from '../../pki/keyring.js';
 import type { KubernetesSpec } from '../../spec/kubernetes/types.js';
 import { QuorateError } from '../../util/errors.js';
 import { readSealKey } from '../seal.js';
-import { isEncryptionSettled, readCiphers } from './encryption.js';
+import { isEncryptionSettled, readConfigurations, readEncryption } from './encryption.js';
 import { isAddressTaken } from './endpoint.js';
 import { compareManifests, type Digester, forNewApi } from './manifests.js';
 
@@ -34,7 +32,7 @@ type Contents = Pick<KubeFacts, 'files' | 'network' | 'manifests' | 'encryption'
 /** Sets what the file brings beside what the cluster holds. The dear comparisons are made once, for the plan. */
 export class ContentObserver {
   private manifests: Comparison | undefined;
-  private encryption: Encryption | undefined;
+  private encryption: Encryption[] | undefined;
   private virtualTaken: boolean | undefined;
 
   constructor(
@@ -79,10 +77,12 @@ export class ContentObserver {
     if (!api || !site || !dir || !record?.control)
       return runningControls(kube).length > 0 ? unasked('no API server answers') : forNewApi(declared, digestOf);
     const through = { host: this.means.hosts.get(site.host), kubectl: defineKubectl(dir, record.control) };
-    return compareManifests(through, declared, api.published.objects ?? [], digestOf).catch((error: unknown) => {
-      if (!(error instanceof QuorateError) || error.code !== 'host-command') throw error;
-      return unasked(error.message);
-    });
+    return compareManifests(through, declared, api.published.objects ?? [], digestOf, this.spec.prune).catch(
+      (error: unknown) => {
+        if (!(error instanceof QuorateError) || error.code !== 'host-command') throw error;
+        return unasked(error.message);
+      },
+    );
   }
 
   private async readEncryption(
@@ -90,24 +90,15 @@ export class ContentObserver {
     kube: KubeFacts,
     keys: SharedKeys | undefined,
     shipped: Record<string, string>,
-  ): Promise<Encryption | undefined> {
+  ): Promise<Encryption[] | undefined> {
     if (isEncryptionSettled(this.spec, kube)) return undefined;
-    const stored = await this.means.inEtcd(facts, async (client) => {
-      const names = new Set<string>();
-      for await (const value of valuesUnder(client, '/registry/secrets/')) names.add(cipherOf(value));
-      return [...names].sort();
+    const { hosts, inEtcd } = this.means;
+    const configurations = await readConfigurations(this.spec, kube, {
+      keys,
+      shipped,
+      reader: ({ site }) => readerOf(hosts.get(site.host)),
     });
-    const { hosts } = this.means;
-    return (
-      stored && {
-        stored,
-        ...(await readCiphers(this.spec, kube, {
-          keys,
-          shipped,
-          reader: ({ site }) => readerOf(hosts.get(site.host)),
-        })),
-      }
-    );
+    return inEtcd(facts, (client) => readEncryption(client, configurations));
   }
 
   private async isVirtualTaken(kube: KubeFacts): Promise<boolean> {

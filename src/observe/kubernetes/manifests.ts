@@ -2,8 +2,8 @@ import type { Declared } from '../../kubeadm/addons.js';
 import { masked, withoutSecrets } from '../../kubeadm/secrets.js';
 import {
   type Comparison,
-  groupOf,
   identityOf,
+  isAdmission,
   type ObjectChange,
   type ObjectRef,
   RELEASED,
@@ -11,12 +11,10 @@ import {
 import type { JsonObject } from '../../spec/kubernetes/types.js';
 import { same } from '../../util/data.js';
 import { type ApiHost, type ObjectSet, readLive, tryApplying } from './objects.js';
+import { readOccupants } from './occupants.js';
+import { isFinal, UNKNOWN_KIND, UNTRIED } from './refusals.js';
 
 export type Digester = (text: string) => string;
-
-/** What the API says of an object that is wrong in itself, whatever else exists. */
-const MALFORMED =
-  /is invalid|failed to create typed patch|BadRequest|cannot be handled as|strict decoding|unknown field/;
 
 const metadataOf = (object: JsonObject | undefined): JsonObject => (object?.metadata ?? {}) as JsonObject;
 
@@ -38,6 +36,7 @@ export async function compareManifests(
   declared: Declared[],
   earlier: ObjectRef[],
   digestOf: Digester,
+  pruning: boolean,
 ): Promise<Comparison> {
   const refs = declared.map(({ ref }) => ref);
   const identities = new Set(refs.map(identityOf));
@@ -55,36 +54,36 @@ export async function compareManifests(
   );
   const outcomes = new Map([...(await tryApplying(api, placed ?? [])), ...(await tryApplying(api, moved ?? []))]);
 
+  const hasPolicies = [...refs, ...left].some(isAdmission);
   const changes: ObjectChange[] = [];
-  const redefined: string[] = [];
   for (const own of declared) {
     const { ref, object, origin } = own;
     const [before, trial] = [live.get(ref), trials.get(own)];
-    const outcome = trial ? outcomes.get(trial) : `the API has no kind ${ref.kind} in ${ref.apiVersion}`;
-    const doubt =
-      typeof outcome === 'object' ? undefined : withoutSecrets(outcome ?? 'too many others failed before it', [object]);
-    const isBuiltIn = !groupOf(ref).includes('.');
-    const isCertain = trial
-      ? MALFORMED.test(doubt ?? '') &&
-        !redefined.includes(groupOf(ref)) &&
-        (trial === object || !/immutable|may not/.test(doubt ?? ''))
-      : isBuiltIn;
-    // Any other fault may be mended by an object that is applied before it.
-    if (doubt && outcome && (isCertain || changes.length === 0))
+    const outcome = trial ? (outcomes.get(trial) ?? UNTRIED) : `${UNKNOWN_KIND} ${ref.kind} in ${ref.apiVersion}`;
+    const doubt = typeof outcome === 'string' ? withoutSecrets(outcome, [object]) : undefined;
+    const isMoved = trial !== undefined && trial !== object;
+    if (doubt && isFinal(doubt, ref, changes, { isMoved, hasPolicies }))
       return { declared: refs, changes, rejected: { object: ref, origin, reason: doubt } };
     const after = before && typeof outcome === 'object' ? outcome : object;
-    if (before && !doubt && same(essenceOf(before), essenceOf(after))) continue;
-    if (ref.kind === 'CustomResourceDefinition') redefined.push(ref.name.replace(/^[^.]*\./, ''));
+    // Without a dry run, an object counts as unchanged if it has all that its file says.
+    if (before && (doubt ? includes : same)(essenceOf(before), essenceOf(after))) continue;
     changes.push({
       object: ref,
       verdict: before ? 'change' : 'create',
       digest: digestOf(JSON.stringify(object)),
       before: before && !doubt ? masked(essenceOf(before)) : undefined,
       after: masked(essenceOf(after), before),
-      doubt: trial === object || !trial ? doubt : undefined,
+      doubt: isMoved ? undefined : doubt,
     });
   }
-  return { declared: refs, changes, departed: departedAmong(left, refs, live) };
+  const departed = departedAmong(left, refs, live);
+  return { declared: refs, changes, departed, occupants: pruning ? await readOccupants(api, departed) : undefined };
+}
+
+function includes(whole: unknown, part: unknown): boolean {
+  if (typeof part !== 'object' || part === null)
+    return part === undefined || part === null || String(part) === String(whole);
+  return Object.entries(part).every(([key, value]) => includes(Object(whole)[key], value));
 }
 
 /** An object can have two spellings, and its ID tells that the files still have it. */

@@ -69,7 +69,7 @@ export function reviveControlPlanes({ kube }: KubeContext, { urgent = false } = 
     (node) => node.control?.intact && downOn(node).some((component) => !urgent || !kube.api || isLacking(component)),
   );
   const [mute] = kube.api || nodes.some(({ control }) => !control?.serving) ? [] : nodes;
-  const blockedBy = mute && `it is ready, but does not list the nodes for ${ADMIN_CONF}`;
+  const blockedBy = mute && `it is ready, but does not list the nodes and ConfigMaps for ${ADMIN_CONF}`;
   return changeOf(
     (mute ? [mute] : down).map((node) => ({ ...onSite(node), action: 'revive-control-plane' })),
     blockedBy,

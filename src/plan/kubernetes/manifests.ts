@@ -2,13 +2,17 @@ import {
   type Comparison,
   groupOf,
   identityOf,
+  isAdmission,
+  isContainer,
   labelOf,
+  type ObjectChange,
   type ObjectRef,
   RELEASED,
 } from '../../model/kubernetes/manifests.js';
+import { controlNodes } from '../../model/kubernetes/queries.js';
 import { CLUSTER } from '../../steps/place.js';
 import type { Step } from '../../steps/step.js';
-import { listed, same, uniqueBy } from '../../util/data.js';
+import { firstFew, listed, same, union, uniqueBy } from '../../util/data.js';
 import { invalid } from '../../util/errors.js';
 import { type Change, changeOf } from '../goal.js';
 import { isDue } from '../store/upkeep.js';
@@ -36,27 +40,44 @@ export function* applyManifests({ spec, facts, kube: { api, manifests } }: KubeC
   const objects = uniqueBy([...manifests.declared, ...(remaining ?? recorded)], identityOf).sort((a, b) =>
     identityOf(a) < identityOf(b) ? -1 : 1,
   );
-  const applying = manifests.changes.map((change): Step => ({ host: CLUSTER, action: 'apply-object', ...change }));
-  const deleting = spec.prune ? (remaining ?? []).filter((object) => !dependentOf(object, manifests)) : [];
+  const applying = manifests.changes.map(applicationOf);
+  const deleting = spec.prune ? (remaining ?? []).filter((object) => dependentsOf(object, manifests).length === 0) : [];
   yield* changeOf(same(recorded, objects) ? [] : [{ host: CLUSTER, action: 'record-objects', objects }]);
   yield* changeOf(applying.filter((step) => isDue(facts, step)));
   // A namespace or a kind goes after what is in it.
   yield* changeOf(deleting.toSorted((a, b) => Number(isContainer(a)) - Number(isContainer(b))).map(deletionOf));
 }
 
-const deletionOf = (object: ObjectRef): Step => ({ host: CLUSTER, action: 'delete-object', object });
+/** A webhook or policy that is going, or that may be what turns writes away, comes before all that needs to write. */
+export function clearAdmission({ spec, facts, kube }: KubeContext): Change[] {
+  const { api, manifests } = kube;
+  if (!api || !manifests) return [];
+  const ailing =
+    manifests.changes.some(({ doubt }) => doubt?.includes('webhook')) ||
+    controlNodes(kube).some(({ control }) => control?.ailing.length);
+  const steps = [
+    ...(spec.prune ? (manifests.departed ?? []) : []).filter(isAdmission).map(deletionOf),
+    ...manifests.changes
+      .filter(({ object, verdict }) => ailing && verdict === 'change' && isAdmission(object))
+      .map(applicationOf),
+  ];
+  return changeOf(steps.filter((step) => isDue(facts, step)));
+}
 
-const isContainer = ({ kind }: ObjectRef): boolean => kind === 'Namespace' || kind === 'CustomResourceDefinition';
+const applicationOf = (change: ObjectChange): Step => ({ host: CLUSTER, action: 'apply-object', ...change });
+
+const deletionOf = (object: ObjectRef): Step => ({ host: CLUSTER, action: 'delete-object', object });
 
 const isSystem = (object: ObjectRef): boolean => SYSTEM.test(labelOf(object));
 
-/** An object of the manifests that would go with this one. */
-function dependentOf({ kind, name }: ObjectRef, { declared }: Comparison): ObjectRef | undefined {
-  if (kind === 'Namespace') return declared.find(({ namespace }) => namespace === name);
-  // Which kind a definition's name stands for is only guessed, so that its whole group counts.
-  return kind === 'CustomResourceDefinition'
-    ? declared.find((object) => name.replace(/^[^.]*\./, '') === groupOf(object))
-    : undefined;
+/** The objects that would go with this one, and have not left the manifests. */
+function dependentsOf(object: ObjectRef, { declared, occupants }: Comparison): string[] {
+  const { kind, name } = object;
+  // Which kind a definition's name stands for is not known here, so its whole group counts.
+  const own = declared.filter((other) =>
+    kind === 'Namespace' ? other.namespace === name : groupOf(other) === name.replace(/^[^.]*\./, ''),
+  );
+  return isContainer(object) ? union(own.map(labelOf), occupants?.[identityOf(object)] ?? []) : [];
 }
 
 export function checkManifests({ kube }: KubeContext): void {
@@ -76,9 +97,9 @@ export function manifestWarnings({ spec, kube: { manifests } }: KubeContext): st
   if (!manifests || departed.length === 0) return [];
   if (spec.prune) {
     return departed.flatMap((object) => {
-      const dependent = dependentOf(object, manifests);
-      return dependent
-        ? [`${labelOf(object)} has left the manifests, and stays because ${labelOf(dependent)} has not.`]
+      const dependents = dependentsOf(object, manifests);
+      return dependents.length > 0
+        ? [`${labelOf(object)} has left the manifests, and stays because it holds ${firstFew(dependents)}.`]
         : [];
     });
   }

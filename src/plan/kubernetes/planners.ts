@@ -7,7 +7,7 @@ import { publishSettings, reviveControlPlanes, rollControlPlanes, rollProxies } 
 import { keepEndpoint } from './endpoint.js';
 import { initCluster, joinNodes, prepareHosts } from './join.js';
 import { evictNodes, retireNodes } from './leave.js';
-import { applyManifests, applyNetwork, manifestWarnings } from './manifests.js';
+import { applyManifests, applyNetwork, clearAdmission, manifestWarnings } from './manifests.js';
 import { labelNodes, reviveKubelets, rollNodes, routePods } from './nodes.js';
 import { encryptSecrets } from './secrets.js';
 import { upgradeControlPlanes } from './upgrade.js';
@@ -17,6 +17,7 @@ export const FOLLOW_ETCD: Planner[] = [reviveKubelets, keepEndpoint, rollControl
 
 /** In order, after etcd's. */
 export const KUBERNETES: Planner[] = [
+  clearAdmission,
   (context: KubeContext) => reviveControlPlanes(context, { urgent: true }),
   publishSettings,
   evictNodes,

@@ -1,4 +1,4 @@
-import { type Cipher, PLAIN } from '../../model/kubernetes/encryption.js';
+import { type Cipher, type Encryption, PLAIN, SECRETS } from '../../model/kubernetes/encryption.js';
 import { ENCRYPTION_FILE } from '../../model/kubernetes/paths.js';
 import { absentControlPlanes, runningControls } from '../../model/kubernetes/queries.js';
 import { compactsHistory, ENCRYPTION_CONFIG } from '../../spec/kubernetes/flags.js';
@@ -25,8 +25,11 @@ export function encryptSecrets({ spec, facts, kube }: KubeContext): Change[] {
 
 /** Every API server has to read all that is stored, and all that another writes meanwhile. */
 export function checkCiphers({ spec, kube }: KubeContext): void {
-  const { stored = [], running = [], wanted = [] } = kube.encryption ?? {};
-  const own = spec.args.apiServer[ENCRYPTION_CONFIG];
+  for (const encryption of kube.encryption ?? []) checkResource(encryption, spec.args.apiServer[ENCRYPTION_CONFIG]);
+}
+
+function checkResource({ resource, stored, running, wanted }: Encryption, own: string | undefined): void {
+  const objects = resource === SECRETS ? 'Secrets' : `the ${resource}`;
   const reads = (ciphers: Cipher[], { name, digest }: Cipher): boolean =>
     ciphers.some((cipher) => cipher.name === name && (!digest || cipher.digest === digest));
   const needed = union(
@@ -36,16 +39,9 @@ export function checkCiphers({ spec, kube }: KubeContext): void {
   const lost = needed.find((cipher) => !wanted.every((ciphers) => reads(ciphers, cipher)));
   if (lost) {
     const how = lost.name === PLAIN ? 'in the clear' : `with the key ${lost.name}`;
-    const message = `Secrets are stored ${how}, and ${own ?? "Quorate's encryption"} could not read them`;
-    throw refusal(
-      'encryption',
-      message,
-      wayOut(
-        lost,
-        own,
-        running.some((ciphers) => reads(ciphers, lost)),
-      ),
-    );
+    const message = `${objects} are stored ${how}, and ${own ?? "Quorate's encryption"} could not read them`;
+    const inUse = running.some((ciphers) => reads(ciphers, lost));
+    throw refusal('encryption', message, wayOut(resource, lost, own, inUse));
   }
   const early = wanted
     .flatMap((ciphers) => ciphers.slice(0, 1))
@@ -54,15 +50,15 @@ export function checkCiphers({ spec, kube }: KubeContext): void {
   const hint = 'List it second and apply. Then move it to the front, and apply again.';
   throw refusal(
     'encryption',
-    `${own} would write Secrets with ${early.name} while the other API servers cannot read that`,
+    `${own} would write ${objects} with ${early.name} while the other API servers cannot read that`,
     hint,
   );
 }
 
-function wayOut({ name }: Cipher, own: string | undefined, inUse: boolean): string {
-  const rewrite = '`kubectl get secrets -A -o json | kubectl replace -f -`';
+function wayOut(resource: string, { name }: Cipher, own: string | undefined, inUse: boolean): string {
+  const rewrite = `\`kubectl get ${resource} -A -o json | kubectl replace -f -\``;
   if (name === PLAIN) return `Keep \`identity: {}\` as the last provider until you have run ${rewrite}.`;
-  if (name.startsWith('secretbox:quorate-')) {
+  if (resource === SECRETS && name.startsWith('secretbox:quorate-')) {
     if (inUse) return `Copy that provider from ${ENCRYPTION_FILE} on a control plane into your configuration.`;
     return 'Restore with `--certs` and the export of their cluster. If that is lost, so are they: `etcdctl del --prefix /registry/secrets/`.';
   }

@@ -23,12 +23,18 @@ export function kubernetesChecks(spec: KubernetesSpec): Record<string, Check> {
 }
 
 function* nodes({ status }: Evidence): Iterable<Remark> {
-  for (const { name, state, problem, cordoned, declared } of status.kubernetes?.nodes ?? []) {
+  for (const { name, role, state, problem, cordoned, declared } of status.kubernetes?.nodes ?? []) {
     if (!declared)
       yield warning(
         name,
         'the API lists it, but the file does not',
         `Add it to the file, or run \`kubectl delete node ${name}\`.`,
+      );
+    else if (state === 'unknown' && role === 'control-plane')
+      yield error(
+        name,
+        'its API server is ready, but does not list objects',
+        `See \`quorate logs node/${name} --component kube-apiserver\`.`,
       );
     else if (state === 'unknown') yield unknown(name, 'no API server answers');
     else if (state === 'unreachable')

@@ -23,9 +23,18 @@ const AGREED = [
   { field: 'registerNode', flag: 'register-node', fits: /^(true|t|1)$/i, why: 'must be true' },
 ];
 
-/** What kubeadm and Quorate keep on a control plane. */
-const KEPT =
-  /^\/etc\/kubernetes\/(manifests(\/.*)?|kubelet\.conf\.d(\/.*)?|pod-routes\.sh|keepalived[.-].*|(admin|super-admin|kubelet|bootstrap-kubelet|scheduler|controller-manager)\.conf|pki|pki\/quorate(\/.*)?|pki\/(ca|sa|apiserver|apiserver-kubelet-client|front-proxy-ca|front-proxy-client)\.(crt|key|pub))$|^\/(var\/lib|etc|opt)\/quorate\/|^\/var\/lib\/(kubelet|etcd)\/|^\/etc\/containerd\/config\.toml$/;
+/** What kubeadm and Quorate keep on a control plane, what the host cannot do without, and what a reboot empties. */
+const NOT_FOR_FILES = [
+  /^\/etc\/kubernetes\/(manifests|kubelet\.conf\.d|pki\/quorate)(\/|$)/,
+  /^\/etc\/kubernetes\/(pki|pod-routes\.sh|keepalived[.-].*|(admin|super-admin|kubelet|bootstrap-kubelet|scheduler|controller-manager)\.conf)$/,
+  /^\/etc\/kubernetes\/pki\/(ca|sa|apiserver|apiserver-kubelet-client|front-proxy-ca|front-proxy-client)\.(crt|key|pub)$/,
+  /^\/((var\/lib|etc|opt)\/quorate|var\/lib\/(kubelet|etcd|containerd)|(etc|opt)\/(cni|containerd))\//,
+  /^\/((usr\/(local\/)?)?(s?bin|lib\w*)|boot|dev|proc|sys|(var\/)?(run|tmp)|etc\/(systemd|ssh|sudoers\.d|pam\.d))\//,
+  /^\/etc\/(passwd|shadow|group|sudoers|hosts|resolv\.conf|fstab)$/,
+];
+
+/** Without one of these, pods are not replaced or nodes not looked after. Each has a short name and a long one. */
+const CORE_CONTROLLERS = ['replicaset', 'deployment', 'daemonset', 'endpointslice', 'nodelifecycle', 'serviceaccount'];
 
 export function checkHazards(
   spec: KubernetesSpec,
@@ -35,9 +44,10 @@ export function checkHazards(
 ): void {
   for (const base of [['kubernetes'], ...nodes.map(({ path }) => path)]) checkKubelet(base, report);
   checkApiServer(spec, report);
-  for (const path of Object.keys(spec.files).filter((own) => KEPT.test(own))) {
+  checkControllers(spec, report);
+  for (const path of Object.keys(spec.files).filter((own) => NOT_FOR_FILES.some((pattern) => pattern.test(own)))) {
     const hint = 'Choose another path, such as one directly in /etc/kubernetes.';
-    report.keyError(['kubernetes', 'files', path], `${path} belongs to kubeadm or Quorate`, hint);
+    report.keyError(['kubernetes', 'files', path], `${path} belongs to the host's system, kubeadm or Quorate`, hint);
   }
   for (const { key } of keys.filter(
     (own) => own.api === 'v3' && /^(\/registry(\/|$)|compact_rev_key$)/.test(own.key),
@@ -84,4 +94,20 @@ function checkApiServer({ args: { apiServer } }: KubernetesSpec, report: Diagnos
     const hint = 'Ship a policy with kubernetes.files, and name it in audit-policy-file.';
     report.warning(at('audit-log-path'), 'without an audit policy, nothing is written to this log', hint);
   }
+}
+
+function checkControllers({ args: { controllerManager } }: KubernetesSpec, report: DiagnosticCollector): void {
+  const names = (controllerManager.controllers ?? '*')
+    .split(',')
+    .map((name) => name.trim().replace(/-controller$|(?<=.)-/g, ''));
+  const lacking = CORE_CONTROLLERS.find(
+    (name) => names.includes(`-${name}`) || !(names.includes('*') || names.includes(name)),
+  );
+  if (!lacking) return;
+  const hint = 'Start the list with "*", as in ["*", bootstrapsigner, tokencleaner, -ttl], and leave that one on.';
+  report.error(
+    ['kubernetes', 'args', 'controllerManager', 'controllers'],
+    `this turns off the ${lacking} controller, which workloads need`,
+    hint,
+  );
 }

@@ -170,7 +170,7 @@ function configuration(step: Configure, facts: Facts): string {
   const restarted = restartedBy(step, facts).map((component) => PROGRAMS[component]);
   if (renew) return `restart the control plane on ${member} with new certificates`;
   if (restarted.length === 0) return `update the control plane on ${member}, without a restart`;
-  if (same(before, control)) return `restart the control plane on ${member}, undoing changes made by hand`;
+  if (same(before, control)) return `restart the control plane on ${member}, mending what has changed`;
   const what = restarted.length === COMPONENTS.length ? 'the control plane' : listed(restarted);
   return `restart ${what} on ${member} ${(before && purposeOf(before, control)) ?? 'with new settings'}`;
 }

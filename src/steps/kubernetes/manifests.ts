@@ -31,13 +31,6 @@ export type ManifestStep =
 /** A CustomResourceDefinition has thousands. */
 const MOST_DIFF_LINES = 60;
 
-/** What else goes when an object of this kind does. */
-const TAKES_ALONG: Record<string, string> = {
-  Namespace: 'everything in it',
-  CustomResourceDefinition: 'every object of its kind',
-  PersistentVolumeClaim: "its volume's data, unless that is set to be retained",
-};
-
 export const MANIFEST_KINDS: Kinds<ManifestStep> = {
   'apply-object': {
     impacts: none,
@@ -54,7 +47,7 @@ export const MANIFEST_KINDS: Kinds<ManifestStep> = {
       );
     },
     warnings: ({ object, doubt }) =>
-      doubt ? [`${labelOf(object)} cannot be checked before the objects ahead of it exist: ${doubt}`] : [],
+      doubt ? [`${labelOf(object)} could not be checked, and may be refused: ${doubt}`] : [],
     identity: (step) => ({ subject: placeOf(step, identityOf(step.object)), content: [step.digest, step.before] }),
     predict: unchanged,
     // A controller may change the object back at once, and it is applied only once a run.
@@ -66,8 +59,8 @@ export const MANIFEST_KINDS: Kinds<ManifestStep> = {
     wording: ({ object }) => removes(`delete ${labelOf(object)}`),
     diff: noDiff,
     warnings: ({ object }) =>
-      Object.hasOwn(TAKES_ALONG, object.kind)
-        ? [`Deleting ${labelOf(object)} deletes ${TAKES_ALONG[object.kind]}.`]
+      object.kind === 'PersistentVolumeClaim'
+        ? [`Deleting ${labelOf(object)} deletes its volume's data, unless that is set to be retained.`]
         : [],
     identity: (step) => ({ subject: placeOf(step, identityOf(step.object)), content: undefined }),
     predict: unchanged,

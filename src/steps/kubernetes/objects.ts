@@ -54,7 +54,7 @@ export const OBJECT_KINDS: Kinds<ObjectStep> = {
     risk: harmless,
     wording: () => changes('write every Secret again, encrypted'),
     diff: noDiff,
-    warnings: () => ['Snapshots and backups from before this run hold the Secrets in the clear.'],
+    warnings: () => ['Snapshots and backups from before this run may hold Secrets in the clear.'],
     identity: byPlace,
     predict: inKubernetes((_, kube) => withApi(kube, { secrets: 'rewritten' })),
     handling: ON_CLUSTER,

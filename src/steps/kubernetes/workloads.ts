@@ -201,7 +201,7 @@ function drainWarnings(step: DrainNode, kube: KubeFacts): string[] {
       .map(nameOf),
   );
   return [
-    emptied.length > 0 && `Leaving ${step.member} deletes the emptyDir data of ${firstFew(emptied.map(nameOf))}.`,
+    emptied.length > 0 && `The drain of ${step.member} deletes the emptyDir data of ${firstFew(emptied.map(nameOf))}.`,
     waiting.length > 0 &&
       `${counted(waiting.length, 'pod')} can run only on ${step.member}, and will wait for it: ${firstFew(waiting)}.`,
     tight.length > 0 &&

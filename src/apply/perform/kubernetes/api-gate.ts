@@ -60,6 +60,8 @@ export async function proveApiServer(
         (await whyNot('its kubelet', KUBELET_CONF, `/api/v1/pods?limit=1&fieldSelector=spec.nodeName%3D${name}`)) ??
         (earlier && (await withToken('the tokens that pods already have', earlier)));
       if (complaint) return complaint;
+      const unread = await whyNot('what is stored', ADMIN_CONF, '/api/v1/namespaces/kube-system/configmaps?limit=5');
+      if (unread) return unread;
       const token = await mintToken(bench);
       return token
         ? withToken('service accounts', token)

@@ -22,7 +22,8 @@ const LEAVES = ['apiserver', 'apiserver-kubelet-client', 'front-proxy-client'];
 const KUBECONFIGS = ['admin', 'super-admin', 'controller-manager', 'scheduler'];
 
 export async function configureControlPlane(step: StepOf<'configure-control-plane'>, context: Context): Promise<void> {
-  const { record, name, site, control: seen } = benchAt(context, step).node;
+  const current = benchAt(context, step);
+  const { record, name, site, control: seen } = current.node;
   const before = record?.control;
   const components = restartedBy(step, context.facts);
 
@@ -31,7 +32,6 @@ export async function configureControlPlane(step: StepOf<'configure-control-plan
     const config = sh`--config ${bench.scratchPath('init')}`;
     const script = lines(
       bench.scratch({ init: initConfiguration(control, registrationOf(context, bench.node)) }),
-      control.cluster.registry !== from?.cluster.registry && sh`kubeadm config images pull ${config}`,
       // Without a checksum it counts as changed, so a run that dies half way is finished by the next.
       bench.recording({ controlSum: undefined, upgrading: undefined }),
       await placeInputs(context, bench.node, control.cluster),
@@ -50,6 +50,8 @@ export async function configureControlPlane(step: StepOf<'configure-control-plan
     await bench.recordWorking(`record the settings of ${name}`, { control }, sweep);
   }
 
+  if (step.control.cluster.registry !== before?.cluster.registry)
+    await current.run(`pull the images of ${name}`, pulling(context, current, step.control), LONG);
   // Whatever else it goes back to, it has to reach etcd as etcd is now.
   const following = before && { ...before, cluster: { ...before.cluster, etcd: step.control.cluster.etcd } };
   const good = seen?.serving ? before : following;
@@ -60,9 +62,14 @@ export async function configureControlPlane(step: StepOf<'configure-control-plan
       : undefined;
   await orBack(
     () => takeTo(step.control, before, gate),
-    good && !same(good, step.control)
-      ? () => takeTo(good, { ...step.control, cluster: { ...step.control.cluster, registry: good.cluster.registry } })
-      : undefined,
+    good && !same(good, step.control) ? () => takeTo(good, step.control) : undefined,
+  );
+}
+
+function pulling(context: Context, bench: Workbench, control: ControlSettings): Script {
+  return lines(
+    bench.scratch({ init: initConfiguration(control, registrationOf(context, bench.node)) }),
+    sh`kubeadm config images pull --config ${bench.scratchPath('init')}`,
   );
 }
 
@@ -139,8 +146,7 @@ export async function upgradeControlPlane(step: StepOf<'upgrade-control-plane'>,
   ];
   const script = lines(
     declared.source.type === 'package' && installPackages(declared.source, { kubeadm: version }),
-    bench.scratch({ init: initConfiguration(control, registrationOf(context, bench.node)) }),
-    seen?.intact && sh`kubeadm config images pull --config ${bench.scratchPath('init')}`,
+    seen?.intact && pulling(context, bench, control),
     bench.recording({ upgrading: version }),
     stamping(control.cluster),
     handingOver(context, bench),

@@ -58,6 +58,22 @@ export async function restartKubelet(
     return fit ? undefined : `${name} is not ready on ${version}: ${object?.complaint ?? 'it has not said so'}`;
   }, hint);
   await gate?.pass(context.note, watch);
+  if (gate && wasReady) await awaitResolver(bench, settings);
+}
+
+/** Only new pods get a new resolver, so no running one would show that it is wrong. */
+async function awaitResolver(bench: Workbench, settings: NodeSettings): Promise<void> {
+  const firstOf = (own: NodeSettings | undefined): string | undefined =>
+    own?.args['cluster-dns']?.split(',')[0] ?? [own?.kubelet.clusterDNS ?? []].flat().map(String)[0];
+  const address = firstOf(settings);
+  if (!address || address === firstOf(bench.node.record?.node)) return;
+  const dial = sh`timeout 3 bash -c 'exec <"/dev/tcp/$0/53"' ${address} 2>/dev/null || [ $? = 127 ] || echo silent`;
+  const complaint = `no DNS server answers at ${address}, which new pods on ${settings.name} would ask`;
+  await awaitCalm(
+    async () => ((await bench.run('try the DNS server', dial)) ? complaint : undefined),
+    'Correct clusterDNS.',
+    10 * SECOND,
+  );
 }
 
 const PRINT_PID = sh`systemctl show -p MainPID --value kubelet`;

@@ -1,18 +1,20 @@
 import type { Declared } from '../../../kubeadm/addons.js';
 import { withoutSecrets } from '../../../kubeadm/secrets.js';
 import { APPLY } from '../../../kubeadm/tools.js';
-import { identityOf, labelOf, stubOf } from '../../../model/kubernetes/manifests.js';
+import { identityOf, isAdmission, labelOf, stubOf } from '../../../model/kubernetes/manifests.js';
 import type { StepOf } from '../../../steps/step.js';
 import { failure, messageOf, QuorateError } from '../../../util/errors.js';
 import { sh } from '../../../util/shell.js';
 import { MINUTE, retry, SECOND } from '../../../util/time.js';
 import type { Context } from '../context.js';
+import { withAdmissionGate } from './admission-gate.js';
 import { addonsOf, apiOf, publishing } from './context.js';
 
 export async function applyObject({ object }: StepOf<'apply-object'>, context: Context): Promise<void> {
   const declared = (await addonsOf(context).objects()).get(identityOf(object));
   if (!declared) throw new Error(`the manifests have no ${labelOf(object)}`);
-  await apply(context, `${labelOf(object)} of ${declared.origin}`, [declared]);
+  const work = (): Promise<void> => apply(context, `${labelOf(object)} of ${declared.origin}`, [declared]);
+  await (isAdmission(object) ? withAdmissionGate(apiOf(context), object, work) : work());
 }
 
 /** It does not wait: a finalizer can hold an object for any length of time. */
