@@ -3,7 +3,7 @@ import { createServer, type RequestListener } from 'node:http';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test, vi } from 'vitest';
 import { proxyFor } from '../../src/sources/download/proxy.js';
-import { redirectTarget } from '../../src/sources/download/request.js';
+import { get, redirectTarget } from '../../src/sources/download/request.js';
 import { type Patience, transfer } from '../../src/sources/download/transfer.js';
 import { unpack } from '../../src/sources/download/unpack.js';
 import { enterWorkspace, failureOf, listen, serve, tarOf } from './sources-support.js';
@@ -70,6 +70,14 @@ describe('transfer', () => {
       else response.writeHead(302, { location: url === '/' ? `${mirror}/moved` : storage }).end();
     });
     expect(await download(mirror.replace('//', '//me:p%40ss@'))).toBe('anonymous');
+  });
+
+  test('says what it accepts to another origin too, and nothing else', async () => {
+    const storage = await serve(({ headers }, response) => response.end(`${headers.accept} ${headers.authorization}`));
+    const registry = await serve((_, response) => response.writeHead(307, { location: storage }).end());
+    const headers = { accept: 'application/json', authorization: 'Bearer token' };
+    const answer = await get(new URL(registry), AbortSignal.timeout(60_000), { headers });
+    expect((await answer.toArray()).join('')).toBe('application/json undefined');
   });
 
   test('refuses endless and unsafe redirects', async () => {

@@ -20,8 +20,9 @@ export class BadAnswer extends Error {
   }
 }
 
-/** What goes with a request, to its own origin only. */
+/** What goes with a request. */
 export interface Extras {
+  /** Only `accept` follows a redirect to another origin, since a registry's mirror answers by it too. */
   headers?: Record<string, string>;
   /** Makes the request a POST, which is never redirected. */
   form?: URLSearchParams;
@@ -30,9 +31,13 @@ export interface Extras {
 /** The body at a URL, after redirects. Credentials go only to the origin that they were written for. */
 export async function get(start: URL, signal: AbortSignal, extras: Extras = {}): Promise<IncomingMessage> {
   let url = start;
+  const accept = extras.headers?.accept;
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     const atHome = url.origin === start.origin;
-    const own = { ...basicAuth('authorization', atHome ? start : url), ...(atHome && extras.headers) };
+    const own = {
+      ...basicAuth('authorization', atHome ? start : url),
+      ...(atHome ? extras.headers : accept && { accept }),
+    };
     const response = await getOnce(url, own, signal, extras.form?.toString());
     const { statusCode = 0, headers } = response;
     if (statusCode === 200) return response;
