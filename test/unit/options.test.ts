@@ -41,6 +41,11 @@ test.each<[Record<string, string>, string | undefined, RegExp]>([
   [{ 'listen-metrics-urls': 'http://db.example:2381' }, undefined, /IP address/],
   [{ 'feature-gates': 'InitialCoruptCheck=true' }, '3.6.0', /Did you mean "InitialCorruptCheck"/],
 
+  [{ 'feature-gates': 'FastLeaseKeepAlive=false' }, '3.6.14', /FastLeaseKeepAlive needs etcd 3.7 /],
+  [{ 'feature-gates': 'LeaseCheckpointPersist=true' }, '3.6.14', /needs LeaseCheckpoint/],
+  [{ 'feature-gates': 'AllAlpha=true,LeaseCheckpoint=false' }, '3.7.1', /needs LeaseCheckpoint/],
+  [{ 'v2-deprecation': 'write-only-skip-check' }, '3.5.31', /needs etcd 3.5.32/],
+  [{ 'v2-deprecation': 'write-only-skip-check' }, '3.6.10', /needs etcd 3.6.13/],
   [{ 'enable-v2': 'true' }, '3.6.0', /removed in etcd 3.6/],
   [{ debug: 'true' }, '3.5.0', /`log-level: debug`/],
   [{ 'experimental-initial-corrupt-check': 'true' }, '3.7.0', /InitialCorruptCheck=true/],
@@ -108,4 +113,14 @@ test('no option is also owned, and every successor is there when it is needed', 
     expect(ownerOf(name), name).toBeUndefined();
     if (successor) expect(hasOption(successor.replace(/:.*/, ''), removed), name).toBe(true);
   }
+});
+
+test.each<[Record<string, string>, string]>([
+  [{ 'feature-gates': 'PriorityRequest=true,FastLeaseKeepAlive=false' }, '3.7.0'],
+  [{ 'feature-gates': 'LeaseCheckpointPersist=true,LeaseCheckpoint=true' }, '3.6.14'],
+  [{ 'feature-gates': 'LeaseCheckpointPersist=true', 'experimental-enable-lease-checkpoint': 'true' }, '3.6.14'],
+  [{ 'v2-deprecation': 'write-only-skip-check' }, '3.5.32'],
+  [{ 'v2-deprecation': 'write-only-skip-check' }, '3.7.0'],
+])('%j is right for etcd %s', (options, version) => {
+  expect(complaints(options, version)).toEqual([]);
 });

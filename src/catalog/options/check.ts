@@ -3,7 +3,7 @@ import { quoted } from '../../util/words.js';
 import { atLeast, exactVersion, seriesOf } from '../version.js';
 import { ownerOf } from './owned.js';
 import { checkRules, type OptionProblem } from './rules.js';
-import { OPTIONS, type Option } from './table.js';
+import { FEATURE_GATES, OPTIONS, type Option } from './table.js';
 import { checkValue, itemsOf, listenerOf, normaliseValue } from './values.js';
 import { checkWorkable } from './workable.js';
 
@@ -76,13 +76,22 @@ function checkOption(name: string, text: string, version: string | undefined): O
   const absent = version && versionProblem(name, option, version);
   if (absent) return absent;
   const mismatch = checkValue(option.type, text);
-  return (
-    mismatch && {
-      option: name,
-      message: `${name} must be ${mismatch.expected}, not ${quoted(text)}`,
-      hint: mismatch.hint,
-    }
-  );
+  if (!mismatch) return version ? lateValueProblem(name, option, text, version) : undefined;
+  return { option: name, message: `${name} must be ${mismatch.expected}, not ${quoted(text)}`, hint: mismatch.hint };
+}
+
+/** A value or a gate that this release does not know yet, though it has the option. */
+function lateValueProblem(name: string, option: Option, text: string, version: string): OptionProblem | undefined {
+  const gates = option.type.kind === 'gates';
+  const values = gates ? itemsOf(text).map((entry) => entry.replace(/=.*/, '')) : [text];
+  for (const value of values) {
+    const since = gates ? [FEATURE_GATES.get(value) ?? []].flat() : option.valuesSince?.[value];
+    const arrival = arrivalAfter({ since }, version);
+    if (!arrival) continue;
+    const message = `${name}: ${value} needs etcd ${arrival} or later, not ${version}`;
+    return { option: name, message, hint: 'Remove it, or upgrade etcd first.' };
+  }
+  return undefined;
 }
 
 /** `--snapshot-count`, `snapshot_count`, `snapshotCount` and `ETCD_SNAPSHOT_COUNT` all mean one flag. */
@@ -133,7 +142,7 @@ function isRemoved({ removed }: Option, version: string): boolean {
 }
 
 /** The release to wait for, if this one is too old. A backport to one series says nothing of the next. */
-function arrivalAfter({ since = [] }: Option, version: string): string | undefined {
+function arrivalAfter({ since = [] }: Pick<Option, 'since'>, version: string): string | undefined {
   const first = since.findLast((release) => atLeast(version, seriesOf(release))) ?? since[0];
   return first && !atLeast(version, first) ? first : undefined;
 }

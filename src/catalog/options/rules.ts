@@ -45,6 +45,23 @@ const wholeHours: Rule = {
       : undefined,
 };
 
+const [CHECKPOINT, PERSIST] = ['experimental-enable-lease-checkpoint', 'experimental-enable-lease-checkpoint-persist'];
+
+/** Each of the two is set by its old flag, by its gate, or with all the gates that are in alpha. */
+const leaseCheckpoints: Rule = {
+  reads: [CHECKPOINT, PERSIST, 'feature-gates'],
+  check: (options) => {
+    const gates = new Map(itemsOf(options['feature-gates'] ?? '').map((entry) => entry.split('=') as [string, string]));
+    const isOn = (flag: string, gate: string): boolean =>
+      (options[flag] ?? gates.get(gate) ?? gates.get('AllAlpha')) === 'true';
+    if (!isOn(PERSIST, 'LeaseCheckpointPersist') || isOn(CHECKPOINT, 'LeaseCheckpoint')) return undefined;
+    const hint = 'Set both to true.';
+    return PERSIST in options
+      ? { option: PERSIST, message: `${PERSIST} needs ${CHECKPOINT}`, hint }
+      : { option: 'feature-gates', message: 'the feature gate LeaseCheckpointPersist needs LeaseCheckpoint', hint };
+  },
+};
+
 /** `option` is wrong whenever `applies` holds for its value and the other's, which is empty when not set. */
 function conflict(
   [option, other]: [string, string],
@@ -135,12 +152,7 @@ const RULES: Rule[] = [
     'cannot combine "default" with other outputs',
     'Write stderr in its place.',
   ),
-  conflict(
-    ['experimental-enable-lease-checkpoint-persist', 'experimental-enable-lease-checkpoint'],
-    (persist, checkpoint) => persist === 'true' && checkpoint !== 'true',
-    'needs experimental-enable-lease-checkpoint',
-    'Set both to true.',
-  ),
+  leaseCheckpoints,
   retiredValue('logger', 'capnslog', '3.5'),
   retiredValue('v2-deprecation', 'not-yet', '3.6'),
   ...oldAndNewNames(),

@@ -13,6 +13,8 @@ export interface Option {
   type: OptionType;
   /** The first release that has it, for each series that gained it separately. Absent: 3.2 has it. */
   since?: string[];
+  /** The same for those of its values that came later. */
+  valuesSince?: Record<string, string[]>;
   /** The first series without it. */
   removed?: string;
   /** What replaces it: an option, or an option with its value. */
@@ -152,6 +154,7 @@ const TABLE: Record<string, Option> = {
   'v2-deprecation': {
     type: word('not-yet', 'write-only', 'write-only-skip-check', 'write-only-drop-data', 'gone'),
     since: ['3.5'],
+    valuesSince: { 'write-only-skip-check': ['3.5.32', '3.6.13'] },
   },
 
   // Features
@@ -166,10 +169,11 @@ const TABLE: Record<string, Option> = {
 
 export const OPTIONS: ReadonlyMap<string, Option> = new Map(Object.entries(TABLE));
 
-export const FEATURE_GATES: readonly string[] = [
-  ...Object.values(TABLE).flatMap(({ gate }) => gate ?? []),
-  'SetMemberLocalAddr',
-  'FastLeaseKeepAlive',
-  'AllAlpha',
-  'AllBeta',
-];
+/** Each gate with the first release that has it. */
+export const FEATURE_GATES: ReadonlyMap<string, string> = new Map([
+  ...[...Object.values(TABLE).flatMap(({ gate }) => gate ?? []), 'SetMemberLocalAddr', 'AllAlpha', 'AllBeta'].map(
+    (gate) => [gate, '3.6'] as const,
+  ),
+  ['FastLeaseKeepAlive', '3.7'],
+  ['PriorityRequest', '3.7'],
+]);

@@ -126,8 +126,8 @@ function checkGate(entry: string): Mismatch | undefined {
   const [, gate] = /^(\w+)=(?:true|false)$/.exec(entry) ?? [];
   if (!gate)
     return { expected: 'a list of Name=true or Name=false', hint: 'Write it as in [InitialCorruptCheck=true].' };
-  if (FEATURE_GATES.includes(gate)) return undefined;
-  const meant = nearest(gate, FEATURE_GATES);
+  if (FEATURE_GATES.has(gate)) return undefined;
+  const meant = nearest(gate, [...FEATURE_GATES.keys()]);
   const hint = meant
     ? `Did you mean "${meant}"?`
     : 'For a gate of a newer etcd, move feature-gates under `extraOptions`.';
