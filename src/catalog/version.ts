@@ -1,3 +1,6 @@
+/** What `init` writes, and what hints give as an example. */
+export const DEFAULT_VERSION = '3.6.16';
+
 /** Orders versions such as `3.5.16` and `3.5`; a missing part counts as 0. */
 export function compareVersions(a: string, b: string): number {
   const [left, right] = [numbersOf(a), numbersOf(b)];

@@ -1,12 +1,11 @@
+import { flawOf } from '../catalog/flaws.js';
 import { userLayout } from '../catalog/layout.js';
-import { atLeast } from '../catalog/version.js';
+import { atLeast, DEFAULT_VERSION } from '../catalog/version.js';
 import { connect } from '../host/connect.js';
 import type { HostReader } from '../host/host.js';
 import { readerOf } from '../host/reader.js';
 import { xdgHome } from '../util/xdg.js';
 import { sourceOf } from './index.js';
-
-export const DEFAULT_VERSION = '3.6.16';
 
 const OLDEST_SUPPORTED = '3.3';
 
@@ -29,7 +28,9 @@ export async function suggestSource(): Promise<Suggestion> {
 async function suggestFor(host: HostReader): Promise<Suggestion> {
   if (await supportedVersion('path', host)) return { source: 'path' };
   const version = await supportedVersion('package', host);
-  return version ? { source: 'package', version } : { source: 'release', version: DEFAULT_VERSION };
+  if (!version) return { source: 'release', version: DEFAULT_VERSION };
+  // A release with a known fault is not pinned, so that the file does not keep the distribution's next one out.
+  return flawOf(version) ? { source: 'package' } : { source: 'package', version };
 }
 
 async function supportedVersion(type: 'path' | 'package', host: HostReader): Promise<string | undefined> {

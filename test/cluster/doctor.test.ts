@@ -126,7 +126,7 @@ test.each([...(HAS_V33 ? [VERSIONS.v33] : []), VERSIONS.v34])(
     const full = await examine(workspace);
     expect(full.errors).toEqual(['alarms null', 'quota etcd01']);
     expect(full.passed).toEqual(expect.arrayContaining(['fragmentation', 'hashes']));
-    expect(full.of('versions')).toHaveLength(version === VERSIONS.v33 ? 1 : 0);
+    expect(full.of('versions')).toMatchObject([{ message: expect.stringContaining(`etcd ${version} can corrupt`) }]);
 
     await workspace.etcdctl('compact', '--physical', String(revision));
     await workspace.etcdctl('del', 'big');

@@ -91,7 +91,7 @@ describe('from releases', () => {
 
   test('the plan warns of a release that can corrupt data', async () => {
     live.workspace.write(file('3.5.4'));
-    expect((await live.workspace.ok('plan')).stderr).toMatch(/3\.5\.4 can .*3\.5\.6 or later/);
+    expect((await live.workspace.ok('plan')).stderr).toMatch(/3\.5\.4 can .*3\.5\.25 or later/);
   });
 
   test.skipIf(!HAS_NEWER_V35)('patches go up and down', async () => {

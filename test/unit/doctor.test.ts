@@ -41,7 +41,7 @@ function patient() {
       options: { 'auto-compaction-retention': '1h' },
     },
     leaves: { '/pem': { notAfter: now + 700 * DAY, anchors: ['ca'] } },
-    status: { clusterId: 'c', id: `${i}`, leader: '0', version: '3.5.16', dbSize: MIB, dbSizeInUse: MIB, alarms: [] },
+    status: { clusterId: 'c', id: `${i}`, leader: '0', version: '3.5.32', dbSize: MIB, dbSizeInUse: MIB, alarms: [] },
     declared: { member, backups: { latest: (now - HOUR) as number | undefined, unshipped: false } },
   }));
   const entries = NAMES.map((name, i) => ({ id: `${i}`, name, peerUrls: [], started: true, learner: false }));

@@ -1,7 +1,8 @@
+import { flawOf } from '../../catalog/flaws.js';
 import { optionsOf } from '../../catalog/options/in-force.js';
 import { atLeast, compareVersions, minorOf, seriesOf } from '../../catalog/version.js';
 import type { Facts } from '../../model/facts.js';
-import { declaredNodes, votingNodes } from '../../model/queries.js';
+import { declaredNodes, runningVersion, votingNodes } from '../../model/queries.js';
 import type { Spec } from '../../spec/types.js';
 import { listed, union } from '../../util/data.js';
 import { refusal } from '../../util/errors.js';
@@ -13,15 +14,6 @@ const SPRINGBOARDS: Record<string, string> = { '3.5': '3.5.32', '3.6': '3.6.11' 
 
 /** 3.4 opens the data of 3.5 only from this patch, and only with this flag. Later minors have a downgrade call. */
 const BACK_TO_34 = { version: '3.4.32', flag: 'next-cluster-version-compatible' };
-
-/** The releases that etcd's maintainers know to damage data, the worst of each minor first. */
-const FLAWS = [
-  { since: '3.3.0', fixed: '3.3.19', harm: 'corrupt data when it is defragmented' },
-  { since: '3.4.0', fixed: '3.4.4', advised: '3.4.22', harm: 'corrupt data when it is defragmented' },
-  { since: '3.4.20', fixed: '3.4.22', harm: 'give a new member inconsistent data while auth is enabled' },
-  { since: '3.5.0', fixed: '3.5.3', advised: '3.5.6', harm: 'corrupt data when a member is killed under load' },
-  { since: '3.5.0', fixed: '3.5.6', harm: 'leave a member inconsistent if it crashes while defragmenting' },
-];
 
 export function checkVersions(spec: Spec, facts: Facts): void {
   const nodes = declaredNodes(facts);
@@ -123,7 +115,7 @@ export function versionWarnings(spec: Spec, facts: Facts): string[] {
   const wanted = union(declaredNodes(facts).map(({ declared }) => declared.offer.version));
   const keepsV2 = declaredNodes(facts).some(({ declared }) => 'enable-v2' in declared.member.options);
   return [
-    ...wanted.map(flawOf),
+    ...wanted.map((version) => flawWarning(facts, version)),
     crosses(facts, '3.3', '3.4') &&
       !keepsV2 &&
       'etcd 3.4 turns the v2 API off. Set the option enable-v2 if clients use it.',
@@ -135,7 +127,9 @@ export function versionWarnings(spec: Spec, facts: Facts): string[] {
   ].filter((warning) => typeof warning === 'string');
 }
 
-export function flawOf(version: string): string | undefined {
-  const flaw = FLAWS.find(({ since, fixed }) => atLeast(version, since) && !atLeast(version, fixed));
-  return flaw && `etcd ${version} can ${flaw.harm}. Use ${flaw.advised ?? flaw.fixed} or later.`;
+/** A fault that Quorate guards against is named when its release arrives, and from then on by `doctor`. */
+function flawWarning(facts: Facts, version: string): string | undefined {
+  const flaw = flawOf(version);
+  const known = facts.nodes.some((node) => runningVersion(node) === version);
+  return flaw?.guarded && known ? undefined : flaw?.warning;
 }

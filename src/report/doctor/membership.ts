@@ -1,3 +1,4 @@
+import { flawOf } from '../../catalog/flaws.js';
 import { seriesOf } from '../../catalog/version.js';
 import { identityOf } from '../../model/cluster.js';
 import type { MemberInstance } from '../../model/facts.js';
@@ -11,7 +12,6 @@ import { RESTORE_OR_CREATE } from '../../plan/disaster/remnants.js';
 import { isSplitOff } from '../../plan/disaster/split.js';
 import { foreignNodes, isExternalCluster } from '../../plan/members/adopt.js';
 import { quorumOf, servingWithout } from '../../plan/quorum.js';
-import { flawOf } from '../../plan/versions/upgrade-path.js';
 import { counted, groupBy, listed } from '../../util/data.js';
 import { END_THE_SPLIT, troubleOf } from '../status.js';
 import type { MemberState } from '../types.js';
@@ -153,6 +153,6 @@ export function* versions(evidence: Evidence): Iterable<Remark> {
     yield warning(null, message, advice('Run `quorate apply` to bring them all to the version in the file.'));
   }
   for (const flaw of groups.flatMap(([version]) => flawOf(version) ?? [])) {
-    yield warning(null, flaw, advice('Raise etcd.version in the file, and run `quorate apply`.'));
+    yield warning(null, flaw.warning, advice('Raise etcd.version in the file, and run `quorate apply`.'));
   }
 }

@@ -1,4 +1,5 @@
-import { atLeast, seriesOf } from '../../catalog/version.js';
+import { soundReleaseFrom } from '../../catalog/flaws.js';
+import { atLeast, DEFAULT_VERSION, seriesOf } from '../../catalog/version.js';
 import type { DiagnosticCollector } from '../diagnostic-collector.js';
 import type { Draft } from '../member.js';
 import type { EtcdInput } from '../schema/etcd.js';
@@ -18,7 +19,7 @@ export function checkVersion(
       report.error(
         VERSION,
         `etcd.version is required with the ${needy} source`,
-        'Add it under `etcd`, as in `version: 3.5.16`.',
+        `Add it under \`etcd\`, as in \`version: ${DEFAULT_VERSION}\`.`,
       );
     }
     return undefined;
@@ -28,7 +29,7 @@ export function checkVersion(
       report.error(
         VERSION,
         'version "latest" works only with the package source',
-        'Write a full version, as in 3.5.16.',
+        `Write a full version, as in ${DEFAULT_VERSION}.`,
       );
     }
     return undefined;
@@ -47,7 +48,7 @@ export function checkVersion(
     const hint = 'Options are checked as for 3.7; newer ones go under `extraOptions`.';
     report.warning(VERSION, `etcd ${version} is newer than this version of Quorate knows`, hint);
   } else if (atLeast(version, '3.5') && !atLeast(version, '3.5.3')) {
-    report.warning(VERSION, `etcd ${version} can corrupt its data`, 'Use 3.5.6 or later.');
+    report.warning(VERSION, `etcd ${version} can corrupt its data`, `Use ${soundReleaseFrom(version)} or later.`);
   }
   return version;
 }

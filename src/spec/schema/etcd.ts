@@ -17,7 +17,7 @@ import { isPathText, port, readHostPath, readVersion, yesOrNo } from './values.j
 
 const version = scalar({
   expected: 'a full version',
-  hint: 'Write all three numbers, as in 3.5.16, or `latest` with the package source.',
+  hint: 'Write all three numbers, as in 3.6.16, or `latest` with the package source.',
   read: (text) => (text === 'latest' ? text : readVersion(text.replace(/^V/, 'v'))),
   editor: { type: 'string', pattern: '^([vV]?\\d+\\.\\d+\\.\\d+|latest)$' },
 });
