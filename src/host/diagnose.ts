@@ -40,19 +40,21 @@ const CAUSES: Cause[] = [
     hint: (login) => `Set "AllowTcpForwarding local" in the jump host's sshd_config, until \`${login}\` works.`,
   },
   {
-    evidence: /sudo: incorrect password/,
+    evidence:
+      /sudo(-rs)?: (incorrect password|Authentication failed|Incorrect authentication attempt|maximum \d+ incorrect)/i,
     code: 'sudo',
     message: 'sudo did not accept the password',
     hint: () => 'Check the variable that ssh.sudo.password.env names.',
   },
   {
-    evidence: /sudo: (a password|interactive authentication) is required/,
+    evidence: /sudo(-rs)?: (a password|interactive authentication) is required/,
     code: 'sudo',
     message: 'sudo wants a password',
     hint: () => 'Put it in a variable and set ssh: { sudo: { password: { env: NAME } } }, or log in as root.',
   },
   {
-    evidence: /not in the sudoers|not allowed to (execute|run sudo)|may not run sudo|must have a tty|sudo:.* not found/,
+    evidence:
+      /not in the sudoers|not allowed to (execute|run sudo)|may not run \S+ on |afraid I can't do that|must have a tty|sudo(-rs)?:.* not found/,
     code: 'sudo',
     message: 'sudo was refused',
     hint: () => 'Let this login run any command through sudo, without requiretty, or log in as root.',
@@ -69,5 +71,21 @@ export function diagnose(host: HostSpec, evidence: string): QuorateError {
   if (cause) return failure(cause.code, `cannot use ${host.name}: ${cause.message}`, cause.hint(login));
   const said = evidence.split(/[\r\n]+/).filter((line) => line.trim() && !/open failed|^mm_|^mux_/.test(line));
   const reason = said.find((line) => line.startsWith('ssh: ')) ?? said.at(-1) ?? 'the connection ended';
-  return failure('unreachable', `cannot reach ${host.name}: ${reason}`, `Check that \`${login}\` works.`);
+  const busy = dropIn(evidence)
+    ? ' If it does, raise MaxStartups in the sshd_config of the host or its jump host.'
+    : '';
+  return failure('unreachable', `cannot reach ${host.name}: ${reason}`, `Check that \`${login}\` works.${busy}`);
+}
+
+/** Endings that another try would only repeat. Some could lock an account. */
+const FINAL = /^ssh: |open failed|forwarding failed|timed out|Received disconnect|Access denied|account has expired/im;
+
+/**
+ * Whether sshd hung up on a login before it began, as it does beyond MaxStartups. Where only a proxy is seen to end,
+ * that is `unexplained`: a quiet ssh says no more when its key is refused.
+ */
+export function dropIn(evidence: string): 'dropped' | 'unexplained' | undefined {
+  if (FINAL.test(evidence) || CAUSES.some((known) => known.evidence.test(evidence))) return undefined;
+  if (/^Connection (closed|reset) by (?!UNKNOWN)\S+ port \d+/m.test(evidence)) return 'dropped';
+  return /_exchange_identification: |^Connection (closed|reset) by UNKNOWN/m.test(evidence) ? 'unexplained' : undefined;
 }

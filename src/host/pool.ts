@@ -1,17 +1,19 @@
 import type { HostSpec } from '../spec/types.js';
 import { type Connection, connect } from './connect.js';
+import { LoginGate } from './login-gate.js';
 import type { Usage } from './transport.js';
 
 /** One connection per host for as long as a command runs. */
 export class HostPool {
   private readonly hosts = new Map<string, Connection>();
+  private readonly gate = new LoginGate();
 
   constructor(private readonly usage: Usage = {}) {}
 
   /** `usage` counts only at a host's first mention. */
   get(spec: HostSpec, usage: Usage = this.usage): Connection {
     const key = keyOf(spec);
-    const host = this.hosts.get(key) ?? connect(spec, usage);
+    const host = this.hosts.get(key) ?? connect(spec, { ...usage, gate: this.gate });
     this.hosts.set(key, host);
     return host;
   }

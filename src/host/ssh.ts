@@ -24,6 +24,24 @@ const OPTIONS = [
   'LogLevel=INFO',
 ];
 
+function loginFlags(ssh: HostSpec['ssh']): string[] {
+  return [
+    ...OPTIONS.flatMap((option) => ['-o', option]),
+    ...(ssh.config ? ['-F', ssh.config] : []),
+    ...(ssh.identity ? ['-i', ssh.identity] : []),
+    ...(ssh.user ? ['-l', ssh.user] : []),
+    ...(ssh.port ? ['-p', String(ssh.port)] : []),
+  ];
+}
+
+/** The jump host or the command that ssh would go through. Nothing for a host that it reaches directly. */
+export async function routeTo({ name, ssh }: HostSpec): Promise<string | undefined> {
+  const asking = promisify(execFile)('ssh', ['-G', ...loginFlags(ssh), '--', name], { timeout: 10_000 });
+  // What keeps ssh from answering will end the login too, which reports it.
+  const { stdout } = await asking.catch(() => ({ stdout: '' }));
+  return /^proxy(?:jump|command) (?!none$)(.+)$/m.exec(stdout)?.[1];
+}
+
 /** The system's OpenSSH, with one shared connection. */
 export function sshTransport({ name, ssh }: HostSpec, { bulk }: Usage): Transport {
   const folder = privateFolder();
@@ -32,14 +50,7 @@ export function sshTransport({ name, ssh }: HostSpec, { bulk }: Usage): Transpor
   const shared = ['-F', '/dev/null', '-S', control, '-o', 'ProxyCommand=false'];
   const forwards = new Map<string, Promise<string>>();
 
-  const login = [
-    ...OPTIONS.flatMap((option) => ['-o', option]),
-    ...(ssh.config ? ['-F', ssh.config] : []),
-    ...(ssh.identity ? ['-i', ssh.identity] : []),
-    ...(ssh.user ? ['-l', ssh.user] : []),
-    ...(ssh.port ? ['-p', String(ssh.port)] : []),
-    ...['-S', control, '-E', logFile],
-  ];
+  const login = [...loginFlags(ssh), '-S', control, '-E', logFile];
 
   if (bulk) login.push(...fastestCipherFirst(login, name));
 

@@ -1,11 +1,14 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, type NetConnectOpts, type Socket } from 'node:net';
+import type { LoginGate } from './login-gate.js';
 import { BOOTSTRAP } from './session.js';
 
 export interface Usage {
   /** Set where programs or snapshots may pass, which is worth a slower start. */
   bulk?: boolean;
+  /** Shared by the hosts that one command logs in to. */
+  gate?: LoginGate;
 }
 
 /** A way to reach a machine. */

@@ -1,5 +1,8 @@
 // The ways to reach a host, and what may be found there. Each test leaves the hosts without a cluster.
+import { Readable } from 'node:stream';
 import { afterEach, describe, expect, onTestFinished, test } from 'vitest';
+import { HostPool } from '../../src/host/pool.js';
+import { sh } from '../../src/util/shell.js';
 import { SUITES, VERSIONS } from '../support/builds.js';
 import { useLab } from '../support/lab.js';
 import { type Section, specOf } from '../support/spec.js';
@@ -123,6 +126,41 @@ describe('ssh', () => {
     workspace.write(`Host inner\n HostName ${lab.address(1)}\n ProxyJump ops@${lab.address(2)}\n`, 'ssh_config');
     const members = { etcd01: { host: 'inner', address: lab.address(1) } };
     await expectToConverge({ ...specOf(members, {}), ssh: { config: 'ssh_config' } });
+  });
+
+  /** Logs in to a dozen aliases of host 1 at once, and gives what each said or the code of its error. */
+  async function logInThrough(route: string) {
+    const config = workspace.write(`Host inner*\n HostName ${lab.address(1)}\n ${route}\n`, 'ssh_config');
+    const pool = new HostPool();
+    const answers = Array.from({ length: 12 }, (_, i) =>
+      pool
+        .get({ name: `inner${i}`, privileged: false, ssh: { config, sudo: false } })
+        .run(sh`cat`, { purpose: 'answer', input: { size: 2, stream: Readable.from([Buffer.from('in')]) } })
+        .catch(({ code }) => code),
+    );
+    return Promise.all(answers).finally(() => pool.close());
+  }
+  const routesAs = (user: string) => [
+    `ProxyJump ${user}@${lab.address(2)}`,
+    `ProxyCommand ssh -q -W %h:%p ${user}@${lab.address(2)}`,
+  ];
+  const loggedByJumpHost = async (words: string) =>
+    (await lab.on(2, 'journalctl --sync; journalctl -u ssh -o cat')).split(words).length - 1;
+
+  test('more hosts than the jump host lets log in at once', async () => {
+    await configureSshd(2, 'MaxStartups 1');
+    for (const route of routesAs('ops')) expect(await logInThrough(route)).toEqual(Array(12).fill('in'));
+    expect(await loggedByJumpHost('MaxStartups throttling')).toBeGreaterThan(0);
+    const config = workspace.write(`Host etcd0?\n ProxyJump ops@${lab.address(2)}\n`, 'ssh_config');
+    const members = Object.fromEntries(HOSTS.map((i) => [lab.name(i), lab.name(i)]));
+    await expectToConverge({ ...specOf(members, {}), ssh: { config } });
+  });
+
+  test('a login that the jump host refuses is not tried again, even if ssh keeps quiet about it', async () => {
+    const [loud = '', quiet = ''] = routesAs('stranger');
+    expect(await logInThrough(loud)).toEqual(Array(12).fill('ssh-login'));
+    expect(await logInThrough(quiet)).toEqual(Array(12).fill('unreachable'));
+    expect(await loggedByJumpHost('Invalid user stranger')).toBe(24);
   });
 
   test('prohibited forwarding is found before anything changes', async () => {
