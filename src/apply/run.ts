@@ -33,6 +33,8 @@ export interface Outcome {
   /** What was done, in the order in which it was finished. */
   steps: PlannedStep[];
   blocked: BlockedStep[];
+  /** How things stood at the end. */
+  facts: Facts;
 }
 
 /** An election, or a member that is just reconnecting, makes the facts look worse for a moment than they are. */
@@ -78,7 +80,7 @@ class Run {
     try {
       const blocked = await this.converge();
       // A run whose plan had blocked steps has not done all that the file asks, whatever became of them.
-      return { blocked: blocked.length > 0 ? blocked : plan.blocked, steps: this.done };
+      return { blocked: blocked.length > 0 ? blocked : plan.blocked, steps: this.done, facts: this.facts };
     } catch (error) {
       // A refusal promises that nothing was changed.
       const late = error instanceof QuorateError && error.kind !== 'failed' && this.done.length > 0;

@@ -11,11 +11,26 @@ import { messageOf } from '../util/errors.js';
 /** Why a file is no snapshot, as in "x.db is empty". */
 export class BadSnapshot extends Error {}
 
+/** The file is a member's own database, and that was not asked for. */
+export class UnhashedDatabase extends BadSnapshot {}
+
 const HASH_SIZE = 32;
 const CHUNK_SIZE = 1 << 20;
 const FLUSH_SIZE = 64 * CHUNK_SIZE;
 const BOLT_MAGIC = 'edda0ced';
 const COMPRESSED = /^(1f8b|504b0304|28b52ffd|fd377a58|425a68)/;
+
+/** Where each of a database's first two pages states these. */
+const META = { pageSize: 24, pages: 56, transaction: 64, end: 72 };
+const HEAD_SIZE = 64 * 1024 + META.end;
+
+/** The bytes that a database has in use, by the later of its two first pages. */
+function statedSize(head: Buffer): number {
+  const pageSize = head.length >= META.end ? head.readUInt32LE(META.pageSize) : 0;
+  if (pageSize < 512 || head.length < pageSize + META.end) return Number.POSITIVE_INFINITY;
+  const read = (page: number, field: number): number => Number(head.readBigUInt64LE(page * pageSize + field));
+  return pageSize * read(read(1, META.transaction) > read(0, META.transaction) ? 1 : 0, META.pages);
+}
 
 /** Checks a snapshot as it passes by, holding back only the bytes that may be its hash. */
 class Checker {
@@ -25,7 +40,7 @@ class Checker {
   private size = 0;
 
   add(chunk: Uint8Array): void {
-    if (this.head.length < 20) this.head = Buffer.concat([this.head, chunk.subarray(0, 20)]);
+    if (this.head.length < HEAD_SIZE) this.head = Buffer.concat([this.head, chunk.subarray(0, HEAD_SIZE)]);
     this.size += chunk.length;
     const whole = chunk.length >= HASH_SIZE;
     if (whole) this.hash.update(this.tail);
@@ -35,19 +50,25 @@ class Checker {
     this.tail = latest.subarray(cut);
   }
 
-  finish(path: string): Snapshot {
-    const [sha256, start] = [this.hash.digest('hex'), this.head.toString('hex')];
+  finish(path: string, takesDatabase = false): Snapshot {
+    const start = this.head.toString('hex', 0, 20);
     const fault = (what: string): Error => new BadSnapshot(`${path} ${what}`);
     if (this.size === 0) throw fault('is empty');
     if (COMPRESSED.test(start)) throw fault('is compressed; unpack it first');
     if (start.slice(32, 40) !== BOLT_MAGIC) throw fault('is not an etcd snapshot');
-    if (this.size % 512 !== HASH_SIZE) throw fault("is cut short, or a copy of a member's database, which has no hash");
+    if (this.size % 512 === 0 && this.size >= statedSize(this.head)) {
+      if (!takesDatabase) throw new UnhashedDatabase(`${path} has no hash, like a copy of a member's database`);
+      return { path, size: this.size, sha256: this.hash.update(this.tail).digest('hex'), unhashed: true };
+    }
+    if (this.size % 512 !== HASH_SIZE) throw fault('is cut short');
+    const sha256 = this.hash.digest('hex');
     if (sha256 !== Buffer.from(this.tail).toString('hex')) throw fault('is damaged: it does not match its own hash');
     return { path, size: this.size, sha256 };
   }
 }
 
-export async function verifySnapshot(path: string): Promise<Snapshot> {
+/** A hash that is there must match, even with `takesDatabase`. */
+export async function verifySnapshot(path: string, takesDatabase = false): Promise<Snapshot> {
   const checker = new Checker();
   try {
     // Opening a FIFO would wait for a writer.
@@ -56,7 +77,7 @@ export async function verifySnapshot(path: string): Promise<Snapshot> {
   } catch (error) {
     throw new BadSnapshot(`${path} cannot be read: ${messageOf(error).split(',')[0]}`);
   }
-  return checker.finish(path);
+  return checker.finish(path, takesDatabase);
 }
 
 /** Why a snapshot may not take this path's place. An empty file, as `mktemp` makes, has nothing to lose. */

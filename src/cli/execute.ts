@@ -18,14 +18,19 @@ export async function execute(
 ): Promise<void> {
   const view = new ProgressView();
   const interrupted = new AbortController();
+  let foretold: string[] = [];
   const onEvent = (event: Progress): void => {
-    if (event.type === 'planned') showPlan(event.plan, globals.json === true);
+    if (event.type === 'planned') {
+      showPlan(event.plan, globals.json === true);
+      foretold = event.plan.warnings;
+    }
     // Until something has been changed, a signal may simply end the process.
     if (event.type === 'step-started') interruption(interrupted, (message) => view.line(message));
     view.show(event);
   };
   const confirm = globals.yes ? undefined : askToGoOn;
   const result = await operation({ onEvent, signal: interrupted.signal, confirm }).finally(() => view.close());
+  warn(result.warnings.filter((warning) => !foretold.includes(warning)));
   if (!globals.json && result.changed && result.blocked.length === 0)
     print(painterFor(process.stdout)('green', 'Done.'));
   conclude(globals, result);
@@ -42,14 +47,16 @@ export function conclude({ json = false }: Globals, result: { blocked: BlockedSt
   const { blocked } = result;
   if (blocked.length === 0 && json) printJson(result);
   if (blocked.length === 0) return;
-  const unreached = blocked.filter(({ action }) => action === 'reach');
-  const causes = union((unreached.length > 0 ? unreached : blocked).map(({ reason }) => reason));
-  const waiting = blocked.length - unreached.length;
+  // A host that is out of reach, or an alarm, is a cause of its own, which other steps may wait for.
+  const explained = blocked.filter(({ code }) => code !== undefined);
+  const unreached = explained.some(({ action }) => action === 'reach');
+  const causes = union((unreached ? explained : blocked).map(({ reason }) => reason));
+  const waiting = blocked.length - explained.length;
   const message = [...causes, ...(waiting > 0 ? [`${counted(waiting, 'step')} cannot be done yet`] : [])].join('\n');
   const error = failure(
-    unreached[0]?.code ?? 'blocked',
+    explained[0]?.code ?? 'blocked',
     message,
-    unreached[0]?.hint ?? 'Mend that, and run the command again.',
+    explained[0]?.hint ?? 'Mend that, and run the command again.',
   );
   process.exitCode = reportFailure(error, json, result);
 }

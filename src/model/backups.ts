@@ -28,4 +28,6 @@ export interface Snapshot {
   size: number;
   /** Of the database, as the snapshot's last 32 bytes state it. */
   sha256: string;
+  /** Set for a copy of a member's database, which states no hash. `sha256` is then of the whole file. */
+  unhashed?: true;
 }

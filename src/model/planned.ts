@@ -47,7 +47,7 @@ export function isRoutine(step: PlannedStep): boolean {
 
 export interface BlockedStep extends PlannedStep {
   reason: string;
-  /** Set for a host that could not be reached. */
+  /** Set for a host that could not be reached, and for an alarm. */
   code?: string;
   hint?: string;
 }

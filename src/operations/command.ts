@@ -1,4 +1,4 @@
-import { checkDigest, run } from '../apply/run.js';
+import { checkDigest, type Outcome, run } from '../apply/run.js';
 import type { World } from '../apply/world.js';
 import type { Facts } from '../model/facts.js';
 import type { Allowance, Plan } from '../model/planned.js';
@@ -57,12 +57,17 @@ export async function carryOut(
   const plan = makePlan(spec, facts, goal, safety);
   onEvent?.({ type: 'planned', plan });
   if (expect !== undefined) checkDigest(plan, expect);
-  const { digest, warnings } = plan;
-  if (plan.steps.length === 0) return { digest, changed: false, steps: [], blocked: plan.blocked, warnings };
+  const resultOf = ({ steps, blocked, facts: last }: Outcome): ApplyResult => ({
+    digest: plan.digest,
+    changed: steps.length > 0,
+    steps,
+    blocked: [...blocked, ...(goal.unmet?.(last) ?? [])],
+    warnings: [...plan.warnings, ...(goal.lateWarnings?.(last) ?? [])],
+  });
+  if (plan.steps.length === 0) return resultOf({ steps: [], blocked: plan.blocked, facts });
   if (!confirm) checkAllowed(plan, allow);
   else if (!(await confirm(plan))) throw refusal('not-confirmed', 'the plan was not confirmed', 'Nothing was changed.');
-  const { steps, blocked } = await run(world, { ...safety, spec, goal, plan, facts, expect, signal, onEvent });
-  return { digest, changed: steps.length > 0, steps, blocked, warnings };
+  return resultOf(await run(world, { ...safety, spec, goal, plan, facts, expect, signal, onEvent }));
 }
 
 /** With nobody to read the plan, the grave things in it have to be named beforehand. */

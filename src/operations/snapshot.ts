@@ -5,6 +5,7 @@ import {
   BadSnapshot,
   saveSnapshotFile,
   streamSnapshot,
+  UnhashedDatabase,
   verifySnapshot,
   whyNotReplace,
 } from '../backup/snapshot-file.js';
@@ -111,14 +112,16 @@ function named({ nodes }: Facts, from: string): MemberInstance {
   return node;
 }
 
-function checked(file: string, kind: 'failed' | 'refused'): Promise<Snapshot> {
-  return verifySnapshot(resolve(file)).catch((error: unknown) => {
+function checked(file: string, kind: 'failed' | 'refused', takesDatabase = false): Promise<Snapshot> {
+  return verifySnapshot(resolve(file), takesDatabase).catch((error: unknown) => {
     if (!(error instanceof BadSnapshot)) throw error;
     throw new QuorateError(
       kind,
       'bad-snapshot',
       error.message,
-      'Use another; `quorate snapshot list` shows those on the hosts.',
+      error instanceof UnhashedDatabase
+        ? 'Prefer a snapshot; `quorate snapshot list` shows those on the hosts. If this is all that is left, pass --skip-hash-check to `quorate snapshot restore`.'
+        : 'Use another; `quorate snapshot list` shows those on the hosts.',
     );
   });
 }
@@ -163,16 +166,18 @@ export interface RestoreOptions extends ApplyOptions {
   certs?: string;
   newCa?: boolean;
   lost?: string[];
+  /** Takes a copy of a member's `member/snap/db` too. */
+  skipHashCheck?: boolean;
 }
 
 export async function restoreSnapshot(
   spec: Spec,
   file: string,
-  { certs, newCa, lost = [], ...options }: RestoreOptions,
+  { certs, newCa, lost = [], skipHashCheck, ...options }: RestoreOptions,
 ): Promise<ApplyResult> {
   checkMemberNames(spec, lost);
   const exported = certs === undefined ? undefined : await readExport(certs);
-  const snapshot = await checked(file, 'refused');
+  const snapshot = await checked(file, 'refused', skipHashCheck);
   const intend = ({ keyring, kubernetesKeyring }: RealWorld): Intent => {
     const fresh = newCa ? NEW_CA : undefined;
     const signer = exported?.etcd ? keyring.addSigner(exported.etcd) : fresh;

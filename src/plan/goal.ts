@@ -1,6 +1,6 @@
 import type { Facts } from '../model/facts.js';
 import type { Depth } from '../model/kubernetes/facts.js';
-import type { Allowance } from '../model/planned.js';
+import type { Allowance, BlockedStep } from '../model/planned.js';
 import type { Spec } from '../spec/types.js';
 import type { Step } from '../steps/step.js';
 
@@ -23,6 +23,10 @@ export interface Goal {
   check(spec: Spec, facts: Facts): void;
   planners: Planner[];
   warnings?(spec: Spec, facts: Facts): string[];
+  /** What is still amiss at the end of a run, and no planner can mend. The command then fails. */
+  unmet?(facts: Facts): BlockedStep[];
+  /** Warnings of what shows only at the end of a run. */
+  lateWarnings?(facts: Facts): string[];
   /** Set for the commands whose very purpose is to take the cluster down. */
   outageIntended?: boolean;
   /** The members that it concerns, if not all. */

@@ -89,6 +89,29 @@ test('a restore that cannot unpack costs a stopped cluster nothing, not even its
   expect([await era(), (await workspace.connection()).ca]).toEqual(['later', ca]);
 });
 
+test.each([VERSIONS.v34, VERSIONS.v35])(
+  "a copy of a member's database on %s is restored on request",
+  async (version) => {
+    const { workspace, dataOf, era, refusal } = await created(1, { version });
+    await workspace.ok('snapshot', 'save', 'a.db');
+    await workspace.ok('stop', '--yes');
+    const database = readFileSync(`${dataOf('etcd01')}/member/snap/db`);
+    workspace.write(database, 'db');
+    await workspace.ok('start', '--yes');
+    await workspace.etcdctl('put', 'era', 'later');
+    expect(await refusal('snapshot', 'restore', 'db')).toMatchObject({
+      code: 'bad-snapshot',
+      hint: expect.stringContaining('--skip-hash-check'),
+    });
+    workspace.write(database.subarray(0, 3 * 4096), 'cut');
+    workspace.write(replaced(readFileSync(workspace.path('a.db')), 'saved', 'wrong'), 'damaged');
+    expect((await refusal('snapshot', 'restore', 'cut', '--skip-hash-check')).message).toContain('cut short');
+    expect((await refusal('snapshot', 'restore', 'damaged', '--skip-hash-check')).message).toContain('is damaged');
+    expect((await workspace.ok('snapshot', 'restore', 'db', '--skip-hash-check', '--yes')).stderr).toContain('no hash');
+    expect(await era()).toBe('saved');
+  },
+);
+
 const replaced = (bytes, from, to) => Buffer.from(bytes.toString('latin1').replaceAll(from, to), 'latin1');
 
 test('a snapshot replaces only a snapshot, and one that unpacks but does not start stops no member', async () => {

@@ -84,9 +84,20 @@ describe('a full database', () => {
 
   test('of live data needs a higher quota, which works while the alarm is on', async () => {
     await fillUp(workspace, (i) => `live/${i}`);
+    const { code, json } = await workspace.quorate('apply', '--yes', '--json');
+    expect([code, json.error.code, json.error.hint]).toEqual([1, 'alarm', expect.stringContaining('quorate defrag')]);
+    await workspace.ok('snapshot', 'save', 'full.db');
     withQuota('256MiB');
     await workspace.ok('apply', '--yes');
     expect(await workspace.etcdctl('alarm', 'list')).toBe('');
+    expect(await workspace.etcdctl('put', 'room', 'again')).toBe('OK\n');
+  });
+
+  test('brings its alarm along in a restore, which says so', async () => {
+    const { stderr } = await workspace.ok('snapshot', 'restore', 'full.db', '--yes');
+    expect(stderr).toContain('The NOSPACE alarm came along');
+    await expect(workspace.etcdctl('put', 'room', 'none')).rejects.toThrow('space exceeded');
+    expect(await actionsOf(workspace, 'apply')).toContain('disarm');
     expect(await workspace.etcdctl('put', 'room', 'again')).toBe('OK\n');
   });
 

@@ -1,5 +1,11 @@
 import type { Snapshot } from '../../model/backups.js';
-import { checkSnapshot, listSnapshots, restoreSnapshot, saveSnapshot } from '../../operations/snapshot.js';
+import {
+  checkSnapshot,
+  listSnapshots,
+  type RestoreOptions,
+  restoreSnapshot,
+  saveSnapshot,
+} from '../../operations/snapshot.js';
 import { listed } from '../../util/data.js';
 import { formatBytes } from '../../util/units.js';
 import { execute } from '../execute.js';
@@ -53,10 +59,12 @@ export async function list(globals: Globals): Promise<void> {
 export async function restore(
   globals: Globals,
   file: string,
-  { certs, newCa, lost = [] }: { certs?: string; newCa?: boolean; lost?: string[] },
+  { certs, newCa, skipHashCheck, lost = [] }: RestoreOptions,
 ): Promise<void> {
   const spec = await readSpec(globals);
-  await execute(globals, (supervision) => restoreSnapshot(spec, file, { certs, newCa, lost, ...supervision }));
+  await execute(globals, (supervision) =>
+    restoreSnapshot(spec, file, { certs, newCa, skipHashCheck, lost, ...supervision }),
+  );
   if (!process.exitCode)
     tell(
       `Next, run \`quorate apply\`${lost.length > 0 ? ` once ${listed(lost)} can be reached or replaced` : ', which brings the rest in line with the file'}.`,

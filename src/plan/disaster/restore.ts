@@ -26,6 +26,7 @@ import { firstSettings } from '../members/create.js';
 import { prerequisites, startStep, waitFor } from '../members/launch.js';
 import { idsOf, keepRoster, rosterExpelling, storeRoster } from '../members/roster.js';
 import { stopAll } from '../members/start-stop.js';
+import { inheritedAlarms } from '../store/alarms.js';
 import { storeEverywhere, wantsStoredCa } from '../tls/authority.js';
 import { certify } from '../tls/certificates.js';
 import { tlsConfigsAt } from '../tls/phases.js';
@@ -124,7 +125,8 @@ export function restore({ snapshot, signer, kubernetes, lost }: Restoration): In
         setUpTools,
         scheduleBackups,
       ],
-      warnings: (_, facts) => warningsOf(heirs(facts), signer),
+      warnings: (_, facts) => warningsOf(heirs(facts), snapshot, signer),
+      lateWarnings: inheritedAlarms,
       outageIntended: true,
       readsKubernetes: 'nodes',
       members: cluster.map(({ name }) => name),
@@ -192,10 +194,15 @@ function checkSigner(spec: Spec, { pki }: Facts, signer: string | undefined): vo
   );
 }
 
-function warningsOf(heirs: DeclaredNode[], signer: string | undefined): string[] {
+function warningsOf(heirs: DeclaredNode[], { unhashed }: Snapshot, signer: string | undefined): string[] {
   const stuck = heirs.map(({ declared }) => declared.offer.version).find((version) => !canBumpRevision(version));
   return [
     'Whatever was written after the snapshot was taken will be gone from the cluster.',
+    ...(unhashed
+      ? [
+          "A member's database has no hash, so damage to its values would go unseen, and it may lack the member's last writes.",
+        ]
+      : []),
     ...(stuck
       ? [
           `etcd ${stuck} cannot raise the revision in a restore, so watchers may miss it. Restart the clients afterwards.`,
