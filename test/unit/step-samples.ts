@@ -159,6 +159,7 @@ export function samplesFor({ nodes: [node], machines: [machine] }): Record<strin
     'swap-data': [{ settings, bootstrap }],
     'check-room': [{}],
     'force-cluster': [{ settings }],
+    'drop-learners': [{}],
     defragment: [{}],
   };
   const onEntry = {

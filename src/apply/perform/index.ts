@@ -4,6 +4,8 @@ import { placeCertificate } from './certificate.js';
 import { ensureComponent, removeComponent } from './components.js';
 import type { Context, Performers } from './context.js';
 import { deleteData, setAside, snapshot } from './data.js';
+import { guardDefragment } from './defrag-guard.js';
+import { dropLearners } from './forced-start.js';
 import { awaitHealth, awaitVersion, rehearse } from './gate.js';
 import { writeKeys } from './keys.js';
 import { KUBERNETES_PERFORMERS } from './kubernetes/perform.js';
@@ -44,8 +46,9 @@ const PERFORMERS: Performers<Step['action']> = {
   'swap-data': swapData,
   'check-room': checkRoom,
   'force-cluster': forceCluster,
+  'drop-learners': dropLearners,
   compact,
-  defragment,
+  defragment: guardDefragment(defragment),
   disarm,
   'prove-write': proveWrite,
   'add-member': addMember,

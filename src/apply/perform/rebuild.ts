@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { needsGuard } from '../../catalog/flaws.js';
 import { atLeast, seriesOf } from '../../catalog/version.js';
 import { stagingOf, walDirOf } from '../../etcd/data-dir.js';
 import { reasonFromLog } from '../../etcd/log.js';
@@ -16,6 +17,7 @@ import { lines, type Script, sh } from '../../util/shell.js';
 import { MINUTE } from '../../util/time.js';
 import { asideName, noteAside, setContentsAside, setDataAside } from './aside.js';
 import { type Context, siteOf } from './context.js';
+import { commitApplied } from './forced-start.js';
 import { storeRecord } from './records.js';
 import { removal } from './service.js';
 
@@ -35,6 +37,7 @@ export async function unpack(step: StepOf<'unpack'>, context: Context): Promise<
     `--initial-cluster=${cluster.map((member) => `${member.name}=${member.peerUrl}`).join()}`,
     `--initial-cluster-token=${restoring.token}`,
     `--initial-advertise-peer-urls=${peerUrl}`,
+    ...(snapshot.unhashed ? ['--skip-hash-check'] : []),
   ];
   const ready = lines(
     findTool(atLeast(version, '3.5') ? 'etcdutl' : 'etcdctl', program, declared.offer),
@@ -126,11 +129,15 @@ export async function forceCluster(step: StepOf<'force-cluster'>, context: Conte
     sh`copy=${copy}; trap 'rm -rf "$copy"' EXIT; mkdir -m 700 "$copy"; cp -pR ${dataDir}/member "$copy/"`,
     'wal-dir' in options && sh`mkdir -p "$copy/member/wal"; cp -p ${walDirOf(settings)}/*.wal "$copy/member/wal/"`,
     sh`sync; trap - EXIT; printf '%s\n' "$copy"`,
-    runPrivately(settings, ['--force-new-cluster']),
   );
   noteAside(
     context,
-    await host.run(script, { purpose: `make ${node.name} a cluster of one`, timeoutMs: LONG_SCRIPT }),
+    await host.run(script, { purpose: `copy the data of ${node.name}`, timeoutMs: LONG_SCRIPT }),
     `a copy of the data of ${node.name} is in`,
   );
+  if (needsGuard(settings.version, 'forced-start-drops-entries')) await commitApplied(host, settings, context.note);
+  await host.run(runPrivately(settings, ['--force-new-cluster']), {
+    purpose: `make ${node.name} a cluster of one`,
+    timeoutMs: LONG_SCRIPT,
+  });
 }

@@ -1,3 +1,4 @@
+import { needsGuard } from '../../catalog/flaws.js';
 import { newestRoster } from '../../model/cluster.js';
 import type { Facts, MemberInstance } from '../../model/facts.js';
 import { entriesOf, entryOf, hasQuorum, votersOf, votingNodes } from '../../model/queries.js';
@@ -15,6 +16,7 @@ import { lastWorking, startStep, waitFor } from '../members/launch.js';
 import { idsOf, keepRoster, rosterExpelling, storeRoster } from '../members/roster.js';
 import { stopAll } from '../members/start-stop.js';
 import { quorumOf } from '../quorum.js';
+import { inheritedAlarms } from '../store/alarms.js';
 import { renewCertificates } from '../tls/certificates.js';
 import { checkLost, checkNoRestore } from './unfinished.js';
 
@@ -40,6 +42,9 @@ export function recover(from: string, lost: string[]): Intent {
         storeRoster(facts, outcome),
         [startStep({ ...node, process: undefined }, settings)],
         [waitFor([node])],
+        needsGuard(settings.version, 'forced-start-keeps-learners')
+          ? [{ ...onNode(node), action: 'drop-learners' }]
+          : [],
       ],
     };
   }
@@ -53,6 +58,7 @@ export function recover(from: string, lost: string[]): Intent {
         together(commitWorkingSettings, keepRoster),
       ],
       warnings: () => [`Writes that ${from} had not received will be gone from the cluster.`],
+      lateWarnings: inheritedAlarms,
       outageIntended: true,
       members: [from],
     };

@@ -16,7 +16,9 @@ export type RebuildStep =
   /** Fails unless the member's disk can hold a copy of its data. */
   | (OnNode & { action: 'check-room' })
   /** Copies a stopped member's data, and then drops every other member from it. */
-  | (OnNode & { action: 'force-cluster'; settings: Settings });
+  | (OnNode & { action: 'force-cluster'; settings: Settings })
+  /** Removes the learners that a forced start has left in the sole voter's cluster. */
+  | (OnNode & { action: 'drop-learners' });
 
 export const REBUILD_KINDS: Kinds<RebuildStep> = {
   unpack: {
@@ -76,6 +78,16 @@ export const REBUILD_KINDS: Kinds<RebuildStep> = {
     identity: byPlace,
     predict: ({ node }, facts) =>
       withEntries(facts, (entries) => entries.filter((entry) => entry === entryOf(facts, nodeById(facts, node)))),
+    handling: ON_HOST,
+  },
+  'drop-learners': {
+    impacts: none,
+    risk: harmless,
+    wording: ({ member }) => changes(`remove any learner that ${member} still lists`),
+    diff: noDiff,
+    warnings: none,
+    identity: byPlace,
+    predict: (_, facts) => withEntries(facts, (entries) => entries.filter(({ learner }) => !learner)),
     handling: ON_HOST,
   },
 };
