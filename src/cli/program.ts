@@ -218,6 +218,7 @@ function addBackups(program: Program): void {
     .argument('<file>', 'a snapshot on this machine')
     .option('--certs <file>', 'the CA, from `quorate certs export`')
     .addOption(new Option('--new-ca', 'make a new CA').conflicts('certs'))
+    .option('--skip-hash-check', "take a copy of a member's db file")
     .option('--lost <member...>', 'members to go on without')
     .addOption(allowOption().hideHelp())
     .action(async (file, options) => (await load()).restore(program.opts(), file, options));

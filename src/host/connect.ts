@@ -6,8 +6,10 @@ import { MINUTE, SECOND, within } from '../util/time.js';
 import { diagnose } from './diagnose.js';
 import type { Host, RunOptions } from './host.js';
 import { Link } from './link.js';
+import { Login } from './login.js';
+import { LoginGate } from './login-gate.js';
 import { type Elevation, type Reply, SessionEnded } from './session.js';
-import { sshTransport } from './ssh.js';
+import { routeTo, sshTransport } from './ssh.js';
 import { localTransport, type Transport, type Usage } from './transport.js';
 
 export interface Connection extends Host {
@@ -26,61 +28,79 @@ export interface Connection extends Host {
 /** A host, connected at its first use and again after the connection is lost. */
 export function connect(spec: HostSpec, usage: Usage = {}): Connection {
   const elevation = elevationOf(spec);
-  let link: Link | undefined;
+  const local = spec.name === 'localhost';
+  const gate = usage.gate ?? new LoginGate();
+  let route: Promise<string | undefined> | undefined = local ? Promise.resolve(undefined) : undefined;
+  let login: Login | undefined;
   let untried = false;
   /** ssh logs each refused forwarding without its port. So many of those may be from `tryPort`. */
   let excused = 0;
 
-  function currentLink(): Link {
+  function currentLogin(): Login {
     // A login that failed before its first use is reported, not repeated: that could lock the account.
-    if (link?.first.ended && !untried) {
-      link.abandon();
-      link = undefined;
+    if (login?.ended && !untried) {
+      login.link?.abandon();
+      login = undefined;
       excused = 0;
     }
     untried = false;
-    link ??= new Link(spec.name === 'localhost' ? localTransport() : sshTransport(spec, usage), elevation);
-    return link;
+    login ??= new Login(
+      () => new Link(local ? localTransport() : sshTransport(spec, usage), elevation),
+      gate,
+      () => (route ??= routeTo(spec)),
+    );
+    return login;
+  }
+
+  /** Does `work` on the link, and says why if that ends. */
+  function onLink<T>(work: (link: Link) => Promise<T>): Promise<T> {
+    return currentLogin().use((link) =>
+      work(link).catch((error: unknown) => {
+        throw error instanceof SessionEnded ? diagnose(spec, `${link.transport.log()}\n${error.stderr}`) : error;
+      }),
+    );
+  }
+
+  function whenReady({ first, transport }: Link): Promise<void> {
+    return within(MINUTE, first.ready(), () => diagnose(spec, transport.log()));
   }
 
   return {
     name: spec.name,
     open(): void {
-      if (link) return;
-      currentLink();
+      if (login) return;
+      currentLogin();
       untried = true;
     },
     expect(address: string, port: number): void {
-      if (!link) return;
-      const { first, transport } = link;
-      first
-        .ready()
-        .then(() => first.ended || transport.expect?.(address, port))
+      login
+        ?.use(({ first, transport }) => first.ready().then(() => first.ended || transport.expect?.(address, port)))
         .catch(() => {});
     },
     async run(script: Script, { purpose, input, timeoutMs = MINUTE }: RunOptions): Promise<string> {
-      const used = currentLink();
-      const reply = await used.run(script, input, timeoutMs).catch((error: unknown) => {
-        throw error instanceof SessionEnded ? diagnose(spec, `${used.transport.log()}\n${error.stderr}`) : error;
+      const reply = await onLink(async (link) => {
+        // Input can be read only once, so it must not go into a login that may yet be dropped.
+        if (input) await whenReady(link);
+        return link.run(script, input, timeoutMs);
       });
       if (reply.status !== 0) throw scriptFailure(spec.name, purpose, reply);
       return reply.stdout;
     },
     async connect(address: string, port: number): Promise<Socket> {
-      const { transport, first } = currentLink();
-      await within(MINUTE, first.ready(), () => diagnose(spec, transport.log()));
+      const transport = await currentLogin().use((link) => whenReady(link).then(() => link.transport));
       const refusal = refusalIn(spec, transport, excused);
       if (refusal) throw refusal;
       return transport.dial(address, port);
     },
     async knock(address: string, port: number): Promise<void> {
-      if (spec.name === 'localhost') return;
+      if (local) return;
       const socket = await this.connect(address, port);
       // ssh accepts at once, and hangs up when it has sshd's answer.
       const closed = new Promise((resolve) => socket.on('error', resolve).on('close', resolve).resume().end());
       await within(5 * SECOND, closed, () => new Error('still open')).catch(() => socket.destroy());
     },
     async tryPort<T>(address: string, port: number, use: (socket: Socket) => Promise<T>): Promise<T | undefined> {
+      const link = login?.link;
       if (!link || link.first.ended || refusalsIn(link.transport) > 0) return undefined;
       const { transport, first } = link;
       const socket = await transport.dial(address, port);
@@ -90,9 +110,9 @@ export function connect(spec: HostSpec, usage: Usage = {}): Connection {
       excused--;
       return result;
     },
-    forwardingRefusal: () => link && refusalIn(spec, link.transport, excused),
+    forwardingRefusal: () => login?.link && refusalIn(spec, login.link.transport, excused),
     async close(): Promise<void> {
-      await link?.close();
+      await login?.close();
     },
   };
 }

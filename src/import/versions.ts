@@ -27,7 +27,7 @@ export function followsRepository(stated: Setting[], { instances }: Findings): b
 
 /** The cluster's one version. Where the files state none, the source decides. */
 export function etcdVersion(stated: Setting[], remarks: Remark[]): string | undefined {
-  const hint = 'Name the version to run with --set etcd.version=3.5.16, or whichever it is.';
+  const hint = 'Name the version to run with --set etcd.version=3.5.30, or whichever it is.';
   const found = stated.flatMap(({ value, place }) => {
     const full = FULL_VERSION.exec(value)?.[1];
     const series = /^v?(\d+\.\d+)$/.exec(value)?.[1];

@@ -33,7 +33,7 @@ export function pushedSource<S extends SourceSpec>(kind: PushedKind<S>): Source<
     async inspect(order, host) {
       const { source, version } = order;
       if (version === undefined || version === 'latest') {
-        return { problem: `the ${source.type} source needs an exact version`, hint: 'Set etcd.version, as in 3.5.16.' };
+        return { problem: `the ${source.type} source needs an exact version`, hint: 'Set etcd.version, as in 3.6.16.' };
       }
       const programs = programsOf(order);
       const [platform, presence] = await Promise.all([
