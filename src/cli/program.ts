@@ -168,6 +168,7 @@ function addAccess(program: Program): void {
     .argument('<name>', 'its common name, which etcd takes for the user')
     .requiredOption('--out <dir>', 'where to put NAME.crt, NAME.key and ca.crt')
     .option('--days <count>', 'how long it is valid', wholeNumber(7300), 730)
+    .option('--no-common-name', "name no user, as etcd's JSON gateway demands with auth on")
     .action(async (name, options) => (await load()).issue(program.opts(), name, options));
   command(
     certs,

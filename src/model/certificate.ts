@@ -18,6 +18,10 @@ export interface Leaf {
   clientAuth: boolean;
   /** Whether the key that goes with it is readable, and its own. */
   keyMatches: boolean;
+  /** As Node names it: `ec`, `rsa`, `ed25519`. Unset for one that is yet to be issued. */
+  keyType?: string;
+  /** Set for one that Quorate issued, if the intermediates of its CA do not follow it. */
+  lacksIntermediates?: boolean;
 }
 
 /** Whether a certificate with these names is good for an address. A wildcard stands for one label. */

@@ -5,11 +5,13 @@ import type { Permission } from './permissions.js';
 export interface Store {
   /** Whether auth is on, as last seen. Unset if it never was. */
   enabled?: boolean;
+  /** Set if there was no cluster at this command's first look, and so no client that could lose its access. */
+  isNew?: boolean;
   /** Why the rest could not be read. Unknown is not empty. */
   unknown?: { cause: 'no-quorum' | 'denied' | 'failed'; reason: string };
   /** The file's keys that are not as it says. */
   drift: Drift[];
-  /** Those that exist, of the roles and users that the file names, and root. */
+  /** Those that exist, of the roles and users that the file names, of its clients' users, and root. */
   roles: Role[];
   users: User[];
   /** Stand for the values from `file` and `env`, and for the passwords, that this command's plan is to write. */

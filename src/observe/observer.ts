@@ -28,13 +28,14 @@ import type {
   UnreachableMember,
 } from '../model/facts.js';
 import type { RosterHost } from '../model/record.js';
-import { localAddressOf, pairOf, type Settings } from '../model/settings.js';
+import { issuedPair, localAddressOf, pairOf, type Settings, SIDES } from '../model/settings.js';
 import type { Keyring } from '../pki/keyring.js';
 import { isHostName, isUserName } from '../spec/names.js';
 import { type HostSpec, isClientOrProxy, type MemberSpec, type Spec } from '../spec/types.js';
 import { groupBy, uniqueBy } from '../util/data.js';
 import { QuorateError } from '../util/errors.js';
 import { compareData } from './agreement.js';
+import { AuthorityTrial } from './authority-trial.js';
 import { markClones, settleFolders } from './copies.js';
 import { finishDeclared } from './declared.js';
 import { type Caller, findBrokenLinks } from './links.js';
@@ -70,12 +71,15 @@ export class Observer {
   private readonly tunnelled = new Set<string>();
   private readonly pairs = new Map<string, Record<string, Partial<KeyPair>>>();
   private readonly supplied = new Map<string, Partial<KeyPair> | undefined>();
+  private readonly trial: AuthorityTrial;
 
   constructor(
     private readonly spec: Spec,
     private readonly hosts: HostPool,
     private readonly keyring: Keyring,
-  ) {}
+  ) {
+    this.trial = new AuthorityTrial(keyring);
+  }
 
   /**
    * `filesOnly` keeps to the file's hosts, and asks etcd nothing. `thorough` tries every member's advertised URL and a
@@ -142,7 +146,13 @@ export class Observer {
       cluster,
       agreement: await this.compareBeforeRemoval(nodes, caller, cluster),
       brokenLinks,
-      pki: { ...operator, stored: newestAuthority(machines, nodes), expiry: this.keyring.expiries() },
+      pki: {
+        ...operator,
+        stored: newestAuthority(machines, nodes),
+        expiry: this.keyring.expiries(),
+        objections:
+          operator.supplied === undefined ? undefined : await this.trial.objectionsTo(operator.supplied, found),
+      },
     };
   }
 
@@ -242,8 +252,9 @@ export class Observer {
       .map(({ draft: { pairs, elsewhere, ...known }, declared }): MemberInstance => {
         this.pairs.set(known.id, pairs);
         this.supplied.set(known.id, declared?.supplied.client?.pair);
+        const issued = [...SIDES, 'admin' as const].map((use) => issuedPair(known.folder, use).cert);
         const leaves = Object.entries(pairs).flatMap(([path, pair]) => {
-          const leaf = this.keyring.describe(pair);
+          const leaf = issued.includes(path) ? this.keyring.describeIssued(pair) : this.keyring.describe(pair);
           return leaf?.keyMatches ? [[path, leaf] as const] : [];
         });
         const retiring = (known.foreign ?? known.record?.predecessor)?.supervisors;

@@ -5,6 +5,7 @@ import { EtcdClient } from '../etcd/client.js';
 import type { Endpoint } from '../etcd/dial.js';
 import { inParallel, type KeyStore, type Stored, v3Store } from '../etcd/keys.js';
 import { useV2Store } from '../etcd/keys-v2.js';
+import { clientsOf } from '../model/clients.js';
 import type { Facts, MemberInstance } from '../model/facts.js';
 import { type Drift, lacksPassword, type Store } from '../model/store.js';
 import type { KeySpec, Spec } from '../spec/types.js';
@@ -35,6 +36,7 @@ export class StoreObserver {
   private readonly readings = new Map<string, Reading>();
   private planned: Map<string, number> | undefined;
   private enabled: boolean | undefined;
+  private isNew: boolean | undefined;
   private seals: Store['seals'];
 
   constructor(
@@ -47,6 +49,7 @@ export class StoreObserver {
   }
 
   async observe(facts: Facts): Promise<Store> {
+    this.isNew ??= !facts.cluster && facts.absent.length === 0;
     const found = await this.look(facts);
     this.planned ??= new Map(found.unknown ? [] : [...this.readings].map(([key, { revision }]) => [key, revision]));
     const drift = [...this.keys.values()].flatMap((key): Drift[] => {
@@ -55,7 +58,7 @@ export class StoreObserver {
       const { revision, directory } = reading;
       return [{ ...key, revision, directory, planned: this.planned?.get(key.key) }];
     });
-    const store = { ...found, enabled: this.enabled, drift };
+    const store = { ...found, enabled: this.enabled, isNew: this.isNew, drift };
     // Once, since the secrets are read once, and the run may itself make or replace the key.
     this.seals ??= await this.seal(store, facts);
     return { ...store, seals: this.seals };
@@ -113,7 +116,7 @@ export class StoreObserver {
       const auth = new AuthClient(client);
       this.enabled = await auth.isEnabled();
       // With auth on this also shows whether Quorate is let in as root.
-      const found = this.enabled || this.spec.etcd.auth ? await this.readAccounts(auth) : NOTHING;
+      const found = this.enabled || this.spec.etcd.auth ? await this.readAccounts(auth, facts) : NOTHING;
       await this.readV3(v3Store(client, limitsOf([tuned]), full), named('v3'));
       return found;
     });
@@ -142,7 +145,7 @@ export class StoreObserver {
     this.readings.set(key, { revision, directory, fits: fits(spec, this.secretValues.value(key), stored) });
   };
 
-  private async readAccounts(auth: AuthClient): Promise<Store> {
+  private async readAccounts(auth: AuthClient, facts: Facts): Promise<Store> {
     const { roles = [], users = [] } = this.spec.etcd.auth ?? {};
     const [allRoles, allUsers] = await Promise.all([auth.roles(), auth.users()]);
     const among = (all: string[], named: string[]): string[] => {
@@ -154,7 +157,10 @@ export class StoreObserver {
     await inParallel(roleNames, CALLS_AT_ONCE, async (name) => {
       store.roles.push({ name, permissions: await auth.permissions(name) });
     });
-    const userNames = users.map(({ name }) => name);
+    const userNames = [
+      ...users.map(({ name }) => name),
+      ...clientsOf(this.spec, facts).flatMap(({ user }) => user || []),
+    ];
     await inParallel(among(allUsers, userNames), CALLS_AT_ONCE, async (name) => {
       const password = this.secretValues.password(name);
       if (password && this.enabled && !this.secretValues.verdicts.has(name))

@@ -4,9 +4,12 @@ import { PEER_NAME, SERVER_NAME } from '../catalog/certificate-policy.js';
 import type { UnreachableMember } from '../model/facts.js';
 import { absentMembers } from '../model/queries.js';
 import type { Pause } from '../model/record.js';
+import { urlOf } from '../model/settings.js';
+import { expiryOf, parseCertificates } from '../pki/certificate.js';
 import { formatExport } from '../pki/export.js';
 import { checkNoNamesake } from '../plan/checks/namesakes.js';
 import { checkCreated } from '../plan/checks/ownership.js';
+import { endpointsOf } from '../plan/components/client-facing.js';
 import { serverAuthorities, wantsStoredCa } from '../plan/tls/authority.js';
 import { rotateAuthority, rotateCertificates } from '../plan/tls/rotate.js';
 import { certificatesOf, type ListedCertificate } from '../report/certificates.js';
@@ -36,20 +39,41 @@ export function checkCertificateName(name: string): void {
   }
 }
 
-/** Saves a client certificate, its key and the CA in the folder `out`, and gives their paths. */
+export interface IssueOptions {
+  out: string;
+  days: number;
+  /** False leaves the name out of the certificate, so that it only names the files. */
+  commonName: boolean;
+}
+
+/** All that a client is set up with. */
+export interface IssuedCertificate extends KeyPairPaths {
+  ca: string;
+  endpoints: string[];
+  notAfter: string;
+}
+
+/** Saves a client certificate, its key and the CA in the folder `out`. */
 export async function issueCertificate(
   spec: Spec,
   name: string,
-  { out, days, warn }: { out: string; days: number; warn: Warn },
-): Promise<KeyPairPaths & { ca: string }> {
+  { out, days, commonName, warn }: IssueOptions & { warn: Warn },
+): Promise<IssuedCertificate> {
   checkCertificateName(name);
   return RealWorld.use(spec, async (world) => {
     const [facts] = await findCluster(spec, world, warn);
     const signer = signerFor(spec, facts, days, warn);
-    const { cert, key } = await world.keyring.issue(signer, { commonName: name, names: [], lifetime: days * DAY });
+    const request = { commonName: commonName ? name : '', names: [], lifetime: days * DAY };
+    const { cert, key } = await world.keyring.issue(signer, request);
     const ca = world.keyring.bundle(serverAuthorities(facts));
     await saveFiles(out, { [`${name}.crt`]: cert, [`${name}.key`]: key, 'ca.crt': ca });
-    return { cert: resolve(out, `${name}.crt`), key: resolve(out, `${name}.key`), ca: resolve(out, 'ca.crt') };
+    return {
+      cert: resolve(out, `${name}.crt`),
+      key: resolve(out, `${name}.key`),
+      ca: resolve(out, 'ca.crt'),
+      endpoints: endpointsOf(facts).map(({ client }) => urlOf(client)),
+      notAfter: new Date(Math.min(...parseCertificates(cert).map(expiryOf))).toISOString(),
+    };
   });
 }
 

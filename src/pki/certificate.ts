@@ -55,7 +55,21 @@ export function describeLeaf(pair: Partial<KeyPair>, authorities: X509Certificat
     serverAuth: allows(SERVER_AUTH),
     clientAuth: allows(CLIENT_AUTH),
     keyMatches: keyMatches(leaf, pair.key),
+    keyType: leaf.publicKey.asymmetricKeyType,
   };
+}
+
+/** The first certificate and then each one's issuer, as far up as the list has them, in whatever order. */
+export function lineageOf([first, ...rest]: X509Certificate[]): X509Certificate[] {
+  if (!first) return [];
+  const parent = isRoot(first)
+    ? undefined
+    : rest.find((candidate) => first.issuer === candidate.subject && first.verify(candidate.publicKey));
+  return [first, ...(parent ? lineageOf([parent, ...rest.filter((other) => other !== parent)]) : [])];
+}
+
+export function isRoot(certificate: X509Certificate): boolean {
+  return certificate.issuer === certificate.subject && certificate.verify(certificate.publicKey);
 }
 
 /** The certificates that lead from the first to the authority, if any do. */

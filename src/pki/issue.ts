@@ -59,7 +59,7 @@ export async function issueLeaf(
     serialNumber: randomSerial(),
     subject: [
       ...organizations.map((name) => ({ O: [name] })),
-      commonName ? { CN: [commonName] } : { O: ['quorate-proxy'] },
+      commonName ? { CN: [commonName] } : { O: [names.length > 0 ? 'quorate-proxy' : 'quorate-client'] },
     ],
     issuer: issuer.subjectName,
     notBefore: new Date(Date.now() - BACKDATING),

@@ -1,10 +1,10 @@
 import { randomBytes, type X509Certificate } from 'node:crypto';
 import { ADMIN_NAME, type LeafRequest } from '../catalog/certificate-policy.js';
 import type { KeyPair, Leaf } from '../model/certificate.js';
-import { union } from '../util/data.js';
+import { same, union } from '../util/data.js';
 import { failure } from '../util/errors.js';
 import { DAY } from '../util/time.js';
-import { describeLeaf, expiryOf, idOf, parseCertificates } from './certificate.js';
+import { describeLeaf, expiryOf, idOf, isRoot, lineageOf, parseCertificates } from './certificate.js';
 
 type Credentials = Partial<KeyPair> & { ca: string[] };
 
@@ -12,6 +12,8 @@ type Credentials = Partial<KeyPair> & { ca: string[] };
 export class Keyring {
   private readonly authorities = new Map<string, X509Certificate>();
   private readonly signers = new Map<string, KeyPair>();
+  /** By a signer's ID: that CA, and those above it. */
+  private readonly lineages = new Map<string, X509Certificate[]>();
   private readonly admins = new Map<string, KeyPair>();
   private readonly leaves = new Map<string, Leaf | undefined>();
   private readonly minted = new Map<string, Promise<KeyPair>>();
@@ -30,10 +32,13 @@ export class Keyring {
 
   /** Learns a CA that can sign, and gives its ID. */
   addSigner({ cert, key }: KeyPair): string {
-    const own = parseCertificates(cert)[0]?.toString() ?? '';
+    const certificates = parseCertificates(cert);
+    const own = certificates[0]?.toString() ?? '';
     const [id] = this.addAuthorities(own);
     if (!id) throw failure('ca-damaged', "the CA's certificate cannot be read", 'Restore it from another copy.');
     if (this.signers.get(id)?.key !== key) this.signers.set(id, { cert: own, key });
+    // A host's copy of a CA has no chain, and must not displace the operator's.
+    if (certificates.length > 1 || !this.lineages.has(id)) this.lineages.set(id, lineageOf(certificates));
     return id;
   }
 
@@ -46,6 +51,27 @@ export class Keyring {
     const known = `${pair.cert}${pair.key}`;
     if (!this.leaves.has(known)) this.leaves.set(known, describeLeaf(pair, [...this.authorities.values()]));
     return this.leaves.get(known);
+  }
+
+  /**
+   * For a pair that Quorate issued. Members trust its own CA, so it is anchored there alone, even where the intermediates
+   * that follow it lead to another known one.
+   */
+  describeIssued({ cert, key }: Partial<KeyPair>): Leaf | undefined {
+    const [own, ...following] = parseCertificates(cert);
+    const leaf = this.describe({ cert: own?.toString(), key });
+    const due =
+      leaf?.anchors.filter((id) => this.signers.has(id)).map((id) => this.intermediatesOf(id).map(idOf)) ?? [];
+    const lacking = due.length > 0 && !due.some((ids) => same(ids, following.map(idOf)));
+    return leaf && lacking ? { ...leaf, lacksIntermediates: true } : leaf;
+  }
+
+  lineage(signer: string): X509Certificate[] {
+    return this.lineages.get(signer) ?? [];
+  }
+
+  private intermediatesOf(signer: string): X509Certificate[] {
+    return this.lineage(signer).filter((certificate) => !isRoot(certificate));
   }
 
   expiries(): Record<string, number> {
@@ -77,8 +103,10 @@ export class Keyring {
     return this.created;
   }
 
+  /** The certificate is followed by its intermediates, for those who trust only the root. */
   async issue(signer: string, request: LeafRequest): Promise<KeyPair> {
-    return (await import('./issue.js')).issueLeaf(this.signer(signer), request);
+    const { cert, key } = await (await import('./issue.js')).issueLeaf(this.signer(signer), request);
+    return { cert: [cert, ...this.intermediatesOf(signer)].join(''), key };
   }
 
   /** A pair that a member trusting these CAs accepts: one from the hosts, or else a short-lived one made here. */

@@ -29,9 +29,11 @@ import { evictDeadMembers, retireMembers } from './members/leave.js';
 import { moveIdleMembers, moveMembers } from './members/move.js';
 import { checkQuorumIsWithinReach, reviveMembers } from './members/repair.js';
 import { parkMembers, prepareLeavers, rollMembers, takeOverMembers } from './members/roll.js';
+import { evictRolledBack, rolledBackWarnings } from './members/rolled-back.js';
 import { keepRoster } from './members/roster.js';
 import { authWarnings, checkAuth, disableAuth, grantAccess } from './store/auth.js';
 import { checkKeys, compareStore, writeKeys } from './store/keys.js';
+import { shutOutWarnings } from './store/shut-out.js';
 import { clearSpaceAlarm } from './store/upkeep.js';
 import { cleanUp, removeOldSources, removeUnwantedComponents } from './teardown/clean-up.js';
 import { admitPeers } from './tls/admit.js';
@@ -74,6 +76,7 @@ const PLANNERS: Planner[] = [
   createCluster,
   disableAuth,
   (_, facts) => admitPeers(facts),
+  evictRolledBack,
   moveIdleMembers,
   reviveMembers,
   scheduleBackups,
@@ -113,6 +116,8 @@ export const CONVERGE: Goal = {
   warnings: (spec, facts) => [
     ...versionWarnings(spec, facts),
     ...authWarnings(spec, facts),
+    ...shutOutWarnings(spec, facts),
+    ...rolledBackWarnings(facts),
     ...suppliedWarnings(facts),
     ...authorityWarnings(spec, facts),
     ...kubernetesWarnings(spec, facts),

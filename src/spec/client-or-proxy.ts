@@ -33,7 +33,7 @@ function draftClientOrProxy(
   path: string[],
 ): ClientOrProxyDraft {
   const { source, install, tls, runtime, user, group, clientPort } = cluster.etcd;
-  const { mode = 'grpc', port, listen, ...rest } = input;
+  const { mode = 'grpc', port, listen, commonName, ...rest } = input;
   const own: MemberInput = {
     ...rest,
     ...(port && { clientPort: port }),
@@ -54,5 +54,14 @@ function draftClientOrProxy(
   const dataDir = host.privileged
     ? `/var/lib/etcd-proxy/${cluster.name}-${name}`
     : userDataDir(cluster.name, `${role}-${name}`, stateHomeOf(host));
-  return { ...draft, spec: { ...draft.spec, dataDir, role, ...(role === 'proxy' && { mode }) } };
+  return {
+    ...draft,
+    spec: {
+      ...draft.spec,
+      dataDir,
+      role,
+      ...(role === 'proxy' && { mode }),
+      ...(commonName === false && { commonName }),
+    },
+  };
 }

@@ -98,6 +98,8 @@ export interface BackupSpec {
 export interface ClientOrProxySpec extends MemberSpec {
   role: 'client' | 'proxy';
   mode?: ProxyMode;
+  /** Set for a client whose certificate is to name no user. */
+  commonName?: false;
 }
 
 export function isClientOrProxy(member: MemberSpec): member is ClientOrProxySpec {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { useLab } from '../support/lab.js';
 import { certificate, pemOf } from '../support/openssl.js';
+import { until } from '../support/until.js';
 import { useWorkspace } from '../support/workspace.js';
 import { startWriter } from '../support/writer.js';
 
@@ -52,4 +53,32 @@ test('under systemd, a cluster with a two-address host goes from auto to managed
   expect(json.steps.map(({ action }: { action: string }) => action)).toEqual(['certificate', 'certificate']);
   await writer.verify();
   await workspace.etcdctl('endpoint', 'health');
+});
+
+test('a member whose host is put back to before a CA rotation joins again', async () => {
+  await workspace.ok('destroy', '--delete-data', '--yes');
+  workspace.write(lab.spec(3));
+  await workspace.ok('apply', '--yes', '--allow', 'create');
+  const state = 'etc/quorate etc/systemd/system/etcd.service var/lib/quorate var/lib/etcd';
+  await lab.on(3, `cd /; systemctl stop etcd; tar -cf /root/before.tar ${state}; systemctl start etcd`);
+  await until('etcd03 to serve', () => workspace.etcdctl('endpoint', 'health').then(() => true));
+  const { json: old } = await workspace.ok('certs', 'issue', 'old', '--out', 'old', '--json');
+  await workspace.ok('certs', 'rotate', '--ca', '--yes');
+  const writer = await startWriter(await workspace.connection());
+  const pids = () => Promise.all([1, 2].map((i) => lab.on(i, 'systemctl show -P MainPID etcd')));
+  const before = await pids();
+  await lab.on(
+    3,
+    `cd /; systemctl stop etcd; rm -r ${state}; tar -xf /root/before.tar; systemctl daemon-reload; systemctl start --no-block etcd`,
+  );
+
+  const { json } = await workspace.ok('apply', '--yes', '--json', '--allow', 'remove');
+  expect(json.warnings).toContainEqual(expect.stringContaining('etcd03 has missed a change of the CA'));
+  await workspace.ok('plan', '--check');
+  await writer.verify();
+  expect(await pids()).toEqual(before);
+  const third = `--endpoints=https://${lab.address(3)}:2379`;
+  await workspace.etcdctl(third, 'put', 'probe', '1');
+  const retired = [`--cert=${old.cert}`, `--key=${old.key}`, '--dial-timeout=2s', '--command-timeout=2s'];
+  await expect(workspace.etcdctl(third, ...retired, 'put', 'probe', '2')).rejects.toThrow();
 });

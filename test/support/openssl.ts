@@ -21,6 +21,10 @@ export interface Request {
   to?: number;
   keyType?: keyof typeof KEYS;
   ca?: boolean;
+  /** How many CAs may follow this one. */
+  pathLength?: number;
+  /** As openssl's configuration spells them. */
+  nameConstraints?: string;
 }
 
 /** Writes NAME.crt and NAME.key. Without an issuer the certificate signs itself. */
@@ -28,7 +32,17 @@ export async function certificate(
   folder: string,
   name: string,
   issuer: PairPaths | undefined,
-  { commonName = name, names = [], usages, from = -30, to = 3650, keyType = 'ec', ca = !issuer }: Request = {},
+  {
+    commonName = name,
+    names = [],
+    usages,
+    from = -30,
+    to = 3650,
+    keyType = 'ec',
+    ca = !issuer,
+    pathLength,
+    nameConstraints,
+  }: Request = {},
 ): Promise<PairPaths> {
   const cwd = join(folder, `${name}.work`);
   const pair = { cert: join(folder, `${name}.crt`), key: join(folder, `${name}.key`) };
@@ -36,7 +50,8 @@ export async function certificate(
   const config = [
     '[ca]\ndefault_ca=own\n[own]\ndatabase=index\nnew_certs_dir=.\nrand_serial=yes\ndefault_md=sha256\npolicy=policy',
     'x509_extensions=extensions\n[policy]\ncommonName=supplied\n[extensions]',
-    `basicConstraints=critical,CA:${ca ? 'TRUE' : 'FALSE'}`,
+    `basicConstraints=critical,CA:${ca ? 'TRUE' : 'FALSE'}${pathLength === undefined ? '' : `,pathlen:${pathLength}`}`,
+    nameConstraints ? `nameConstraints=critical,${nameConstraints}` : '',
     ca ? 'keyUsage=critical,keyCertSign' : '',
     purposes && `extendedKeyUsage=${purposes}`,
     names.length > 0 ? `subjectAltName=${names.map((each) => `${isIP(each) ? 'IP' : 'DNS'}:${each}`).join()}` : '',

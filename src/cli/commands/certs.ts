@@ -2,6 +2,7 @@ import type { Pause } from '../../model/record.js';
 import {
   checkCertificateName,
   exportAuthorities,
+  type IssueOptions,
   issueCertificate,
   listCertificates,
   rotateTls,
@@ -12,7 +13,7 @@ import { execute } from '../execute.js';
 import { expiryCell } from '../expiry.js';
 import { type Globals, readSpec } from '../globals.js';
 import { showListing } from '../listing.js';
-import { print, printable, printJson, show, tell, warn } from '../output.js';
+import { print, printable, printJson, say, show, tell, warn } from '../output.js';
 import { pipeFor } from '../piped.js';
 import type { Cell } from '../table.js';
 
@@ -33,16 +34,14 @@ export async function list(globals: Globals): Promise<void> {
   });
 }
 
-export async function issue(
-  globals: Globals,
-  name: string,
-  { out, days }: { out: string; days: number },
-): Promise<void> {
+export async function issue(globals: Globals, name: string, options: IssueOptions): Promise<void> {
   // A fault in the arguments is told before one in the file.
   checkCertificateName(name);
-  const files = await issueCertificate(await readSpec(globals), name, { out, days, warn });
-  if (globals.json) printJson({ name, ...files });
-  else print(printable(Object.values(files).join('\n')));
+  const issued = await issueCertificate(await readSpec(globals), name, { ...options, warn });
+  if (globals.json) return printJson({ name, ...issued });
+  // Standard output has the three paths alone, for scripts.
+  print(printable([issued.cert, issued.key, issued.ca].join('\n')));
+  say(printable(`Endpoints: ${issued.endpoints.join()}\nExpires:   ${issued.notAfter.slice(0, 10)}`));
 }
 
 export async function rotate(

@@ -10,6 +10,8 @@ import { isClientOrProxy, type RuntimeSpec, type Spec } from '../../spec/types.j
 import { hostPort, isLoopback, isWildcard } from '../../util/address.js';
 import { listed } from '../../util/data.js';
 import { invalid, QuorateError, refusal } from '../../util/errors.js';
+import { checkCipherSuites } from '../tls/ciphers.js';
+import { checkIssued } from '../tls/issued.js';
 import { checkSupplied } from '../tls/supplied.js';
 
 /** Whatever would keep a member from running as the file says is found before anything changes. */
@@ -26,6 +28,9 @@ export function checkCanRun(spec: Spec, facts: Facts, nodes: DeclaredNode[]): vo
     for (const node of nodes) check(facts, node, spec);
   }
   checkSupplied(facts, nodes);
+  const members = nodes.filter((node) => !isClientOrProxy(node.declared.member));
+  checkIssued(facts, members);
+  checkCipherSuites(facts, members);
 }
 
 /** A proxy that came with an existing cluster is not taken over, and must not keep the members from being so. */

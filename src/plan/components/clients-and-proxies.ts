@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { PEER_NAME } from '../../catalog/certificate-policy.js';
+import { namesOf } from '../../model/certificate-names.js';
 import type { HostComponent } from '../../model/component.js';
 import { claimOf } from '../../model/component-queries.js';
 import type { ClientOrProxy, Facts } from '../../model/facts.js';
@@ -13,7 +14,7 @@ import type { Step } from '../../steps/step.js';
 import { same, union, uniqueBy } from '../../util/data.js';
 import { shortHash } from '../../util/hash.js';
 import { accountOf } from '../members/launch.js';
-import { issueStep, namesOf, type Request } from '../tls/certificates.js';
+import { issueStep, type Request } from '../tls/certificates.js';
 import type { ClientFacingCluster } from './client-facing.js';
 
 /** What a client or proxy needs in order to use the cluster as it is now. */
@@ -132,7 +133,7 @@ function credentialsOf(
   const issuer = member.mode ? requirement.issuer : clientFacing.clientSigner;
   if (issuer === undefined) return undefined;
   // A proxy speaks for many, so its certificate names no user; etcd's gRPC proxy insists on that.
-  const commonName = side === 'peer' ? PEER_NAME : member.mode ? '' : member.name;
+  const commonName = side === 'peer' ? PEER_NAME : member.mode || member.commonName === false ? '' : member.name;
   const names = member.mode ? namesOf(clientOrProxy, side) : [];
   return {
     tls,

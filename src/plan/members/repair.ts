@@ -37,6 +37,7 @@ import {
   settingsOf,
   startStep,
 } from './launch.js';
+import { isRolledBack } from './rolled-back.js';
 
 interface Attempt {
   node: MemberInstance;
@@ -48,7 +49,7 @@ interface Attempt {
 export function* reviveMembers(_: Spec, facts: Facts): Iterable<Change> {
   // One that is leaving is only worth reviving for its vote.
   const ailing = votingNodes(facts).filter(
-    (node) => !node.healthy && !isParked(node) && (isDeclared(node) || !hasQuorum(facts)),
+    (node) => !node.healthy && !isParked(node) && !isRolledBack(facts, node) && (isDeclared(node) || !hasQuorum(facts)),
   );
   const down = [...ailing.filter((node) => !node.process).flatMap((node) => attempt(facts, node)), ...unborn(facts)];
   const stuck = ailing.filter((node) => node.process && !whyNotTakeOver(node));

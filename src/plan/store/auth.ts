@@ -21,7 +21,7 @@ import { GRPC_WITH_AUTH } from '../../spec/proxy-needs.js';
 import type { AuthSpec, Spec, UserSpec } from '../../spec/types.js';
 import { CLUSTER } from '../../steps/place.js';
 import type { Step } from '../../steps/step.js';
-import { firstFew, same, union } from '../../util/data.js';
+import { same, union } from '../../util/data.js';
 import { refusal } from '../../util/errors.js';
 import { type Change, changeOf } from '../goal.js';
 import { targetTlsConfig } from '../tls/config.js';
@@ -173,17 +173,10 @@ export function authWarnings(spec: Spec, facts: Facts): string[] {
   if (store?.enabled && !endsOn(spec, facts))
     return ["While auth is off, every client certificate reads and writes every key, Prometheus's too."];
   if (!store || !endsOn(spec, facts)) return [];
-  const { clientsAndProxies, auth } = spec.etcd;
-  const users = new Set([ADMIN_NAME, ...(auth?.users ?? []).filter(({ absent }) => !absent).map(({ name }) => name)]);
-  const strangers = clientsAndProxies
-    .filter(({ role, name }) => role === 'client' && !users.has(name))
-    .map(({ name }) => name);
   const v2 = declaredNodes(facts).some(({ declared }) => servesV2(declared.member, declared.offer.version) === true);
   return [
     store.unknown?.cause === 'denied' &&
       'Auth is on, and etcd does not take Quorate for root: changes of members and snapshots will fail. Give `tls` an `admin` certificate whose common name is root.',
-    store.enabled === false && 'Once auth is on, a client needs a user: the one its certificate names, or a password.',
-    auth?.enabled && strangers.length > 0 && `auth.users has no user for ${firstFew(strangers)} under \`clients\`.`,
     v2 && 'Auth does not cover the v2 API, which the members serve. The option `enable-v2: false` turns it off.',
   ].filter((warning) => typeof warning === 'string');
 }

@@ -1,5 +1,6 @@
 import { ADMIN_NAME, RENEWAL_WINDOW } from '../../catalog/certificate-policy.js';
 import type { Leaf } from '../../model/certificate.js';
+import { namesOf } from '../../model/certificate-names.js';
 import type { Facts, MemberInstance } from '../../model/facts.js';
 import type { Account } from '../../model/host.js';
 import { leafEnd } from '../../model/lifetime.js';
@@ -9,7 +10,6 @@ import type { SideName, Spec } from '../../spec/types.js';
 import type { Origin } from '../../steps/cluster/certificates.js';
 import { type OnNode, onNode } from '../../steps/place.js';
 import type { Step, StepOf } from '../../steps/step.js';
-import { isWildcard, parseUrl } from '../../util/address.js';
 import { same, union } from '../../util/data.js';
 import { DAY } from '../../util/time.js';
 import { type Change, changeOf } from '../goal.js';
@@ -23,9 +23,10 @@ export type Request = Omit<StepOf<'certificate'>, keyof OnNode | 'action'>;
 
 /** The step that puts a certificate in place, unless the one that is there will do. */
 export function issueStep(facts: Facts, node: MemberInstance, request: Request, stale?: Staleness): Step[] {
-  const { path, origin, names } = request;
+  const { path, origin, commonName, names } = request;
   const leaf = node.leaves[path];
-  if ('issuer' in origin && leaf && isFit(facts, leaf, origin.issuer, names) && !stale?.(leaf, names)) return [];
+  const complete = leaf?.commonName === commonName && !leaf.lacksIntermediates;
+  if ('issuer' in origin && complete && isFit(facts, leaf, origin.issuer, names) && !stale?.(leaf, names)) return [];
   // A name is only dropped on purpose: members that are about to leave may still rely on it.
   return [
     { ...onNode(node), action: 'certificate', ...request, names: stale || !leaf ? names : union(names, leaf.names) },
@@ -70,20 +71,6 @@ export function isFit({ now, pki }: Facts, leaf: Leaf, issuer: string, names: st
   const renewable = (pki.expiry[issuer] ?? Number.POSITIVE_INFINITY) > leaf.notAfter + DAY;
   const due = renewable && leaf.notAfter - now < RENEWAL_WINDOW;
   return leaf.anchors.includes(issuer) && !due && names.every((name) => leaf.names.includes(name));
-}
-
-export function namesOf({ settings, declared }: MemberInstance, side: SideName): string[] {
-  const sides = [settings?.[side], declared?.member[side]].filter((known) => known !== undefined);
-  return union(
-    ['localhost', '127.0.0.1', '::1'],
-    sides.flatMap(({ address, listen }) => [address, ...listen]).filter((own) => !isWildcard(own)),
-    sides
-      .flatMap(({ alsoListen = [], alsoAdvertise = [] }) => [...alsoListen, ...alsoAdvertise])
-      .flatMap((url) => parseUrl(url) ?? [])
-      .flatMap(({ secure, address }) => (secure && !isWildcard(address) ? [address] : [])),
-    declared?.member.sans ?? [],
-    (side === 'peer' && declared?.sourceAddresses) || [],
-  );
 }
 
 export function recertify(facts: Facts, nodes: MemberInstance[], stale?: Staleness): Step[] {

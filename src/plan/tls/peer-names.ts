@@ -24,7 +24,7 @@ import { same, union } from '../../util/data.js';
 export type Names = Pick<Leaf, 'commonName' | 'names'>;
 
 /** The first releases with `peer-cert-allowed-cn`, with `peer-cert-allowed-hostname`, and with lists in them. */
-const SINCE = { commonName: '3.3', hostname: '3.4', lists: '3.5.15' };
+export const SINCE = { commonName: '3.3', hostname: '3.4', lists: '3.5.15' };
 
 /** A name that etcd and Node read alike, and that a list would not split. */
 const PLAIN_NAME = /^[\w.:@*/-]+$/;

@@ -15,7 +15,7 @@ export function checkClientsAndProxies(
 ): void {
   const model = members.find((member) => member.trusts('tls'))?.spec;
   for (const clientOrProxy of clientsAndProxies) {
-    const { name, role, client, mode } = clientOrProxy.spec;
+    const { name, role, client, mode, commonName } = clientOrProxy.spec;
     if (role === 'client' && [PEER_NAME, SERVER_NAME, KUBERNETES_NAME].includes(name)) {
       report.keyError(clientOrProxy.path, `the name ${name} is taken by Quorate's own certificates`, 'Choose another.');
     }
@@ -25,6 +25,13 @@ export function checkClientsAndProxies(
         [...clientOrProxy.path, 'tls'],
         message,
         "Leave it out, or give the paths of `files` that the members' CA signed.",
+      );
+    }
+    if (commonName === false && clientOrProxy.trusts('tls') && client.tls.type === 'files') {
+      report.error(
+        [...clientOrProxy.path, 'commonName'],
+        `the certificate of ${name} is supplied, so Quorate cannot leave its common name out`,
+        'Remove `commonName`, and supply a certificate that has none.',
       );
     }
     if (!mode) continue;

@@ -8,7 +8,7 @@ import { runtime } from './runtime.js';
 import { source } from './source.js';
 import { ssh } from './ssh.js';
 import { tls } from './tls.js';
-import { port } from './values.js';
+import { port, yesOrNo } from './values.js';
 
 const common = {
   host: required(host, 'Where SSH goes. `localhost` is this machine, without SSH.'),
@@ -22,6 +22,11 @@ const common = {
 const client = section({
   ...common,
   user: optional(account, 'The user whose group may read its key.', '`ssh.user`, or else root'),
+  commonName: optional(
+    yesOrNo,
+    "Whether its certificate has its name. With auth on, etcd's JSON gateway refuses one that has.",
+    '`true`',
+  ),
 });
 
 const proxy = section({
@@ -41,7 +46,7 @@ const proxy = section({
   extraOptions: optional(extraOptions, 'Flags passed on to the proxy, unchecked.'),
 });
 
-export type ClientOrProxyInput = Parsed<typeof proxy>;
+export type ClientOrProxyInput = Parsed<typeof proxy> & Parsed<typeof client>;
 
 function clientsAndProxies(
   settings: Schema<ClientOrProxyInput>,

@@ -70,7 +70,7 @@ export const AUTH_KINDS: Kinds<AuthStep> = {
   },
   'switch-auth': {
     impacts: none,
-    risk: () => ({ ...HARMLESS, mustBePlanned: true }),
+    risk: ({ enabled }, { store }) => ({ ...HARMLESS, disruptive: enabled && !store?.isNew, mustBePlanned: true }),
     wording: ({ enabled }) => changes(`turn auth ${enabled ? 'on' : 'off'}`),
     diff: noDiff,
     warnings: none,
