@@ -226,4 +226,6 @@ export interface Pki {
   trusted: Record<string, string[]>;
   /** When each known CA expires. */
   expiry: Record<string, number>;
+  /** Why certificates from the operator's CA would be refused: by members, who trust it, and by clients of its root. */
+  objections?: { members: string[]; clients: string[] };
 }
