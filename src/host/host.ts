@@ -15,7 +15,7 @@ export interface RunOptions {
   /** What the script does, for its error: "install etcd" gives "could not install etcd on db1: …". */
   purpose: string;
   input?: Input;
-  /** The default is a minute. */
+  /** How long it may go without ending or taking more of its input. The default is a minute. */
   timeoutMs?: number;
 }
 

@@ -1,6 +1,8 @@
 import { open } from 'node:fs/promises';
 
 const CHUNK_SIZE = 1 << 20;
+/** Small enough that a slow link is seen to advance. */
+const PIECE_SIZE = 1 << 17;
 
 /** Standard input for a script. */
 export interface Input {
@@ -31,7 +33,11 @@ export async function* exactly({ size, stream }: Input): AsyncGenerator<Uint8Arr
   for await (const chunk of stream) {
     left -= chunk.length;
     if (left < 0) break;
-    yield chunk;
+    yield* piecesOf(chunk);
   }
   if (left !== 0) throw new Error('what was being sent changed its size meanwhile');
+}
+
+export function* piecesOf(chunk: Uint8Array): Generator<Uint8Array> {
+  for (let at = 0; at < chunk.length; at += PIECE_SIZE) yield chunk.subarray(at, at + PIECE_SIZE);
 }

@@ -18,6 +18,8 @@ export interface RunningProcess {
   commandLine: string;
   /** The value of `STAMP_VARIABLE` in its environment. */
   stamp?: string;
+  /** The names of its other variables, where the host tells them. */
+  variables?: string[];
 }
 
 /** Tells which definition of a service a process was started from. */
@@ -31,7 +33,8 @@ export const DESCRIBE_PROCESS: Script = sh`${DEFINE_ALIVE}
 if alive "$pid"; then
   printf '\nprocess %s\n' "$pid"
   if [ -d /proc/self ]; then
-    cat "/proc/$pid/cmdline"; printf '\nenvironment\n'; tr '\0' '\n' <"/proc/$pid/environ" | grep ^${STAMP_VARIABLE}=
+    cat "/proc/$pid/cmdline"; printf '\nenvironment\n'
+    tr '\0\n' '\n ' <"/proc/$pid/environ" | sed ${`/^${STAMP_VARIABLE}=/!s/=.*//`}
   else
     LC_ALL=en_US.UTF-8 ps -ww -o args= -p "$pid"; printf 'environment\n'
     ps -Eww -o args= -p "$pid" | tr ' ' '\n' | grep ^${STAMP_VARIABLE}=
@@ -46,5 +49,5 @@ export function parseProcess(output: string): RunningProcess | undefined {
   const commandLine = args.includes('\0')
     ? args.replace(/\0$/, '').replaceAll('\0', ' ')
     : args.replaceAll('\\011', '\t').replaceAll('\\012', '\n');
-  return { pid, commandLine, stamp };
+  return { pid, commandLine, stamp, variables: environment?.match(/^\w+$/gm) ?? undefined };
 }

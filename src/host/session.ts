@@ -2,7 +2,7 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { failure } from '../util/errors.js';
 import { quote, type Script } from '../util/shell.js';
-import { within } from '../util/time.js';
+import { whileAdvancing } from '../util/time.js';
 import type { RunOptions } from './host.js';
 import { exactly, type Input } from './input.js';
 
@@ -71,11 +71,15 @@ export class Session {
   }
 
   run(script: Script, { input, timeoutMs }: Pick<RunOptions, 'input'> & { timeoutMs: number }): Promise<Reply> {
-    return within(timeoutMs, this.exchange(script, input), () => {
-      this.stderr += `\nno answer within ${timeoutMs / 1000} s`;
-      this.kill();
-      return new SessionEnded(this.stderr);
-    });
+    return whileAdvancing(
+      timeoutMs,
+      (advanced) => this.exchange(script, input, advanced),
+      () => {
+        this.stderr += `\nno answer within ${timeoutMs / 1000} s`;
+        this.kill();
+        return new SessionEnded(this.stderr);
+      },
+    );
   }
 
   /** Lets the shell finish. */
@@ -89,7 +93,7 @@ export class Session {
     this.end();
   }
 
-  private async exchange(script: Script, input: RunOptions['input']): Promise<Reply> {
+  private async exchange(script: Script, input: RunOptions['input'], advanced: () => void): Promise<Reply> {
     // Whatever is sent before sudo has its password would be taken for the password.
     if (typeof this.elevation === 'object') await this.started;
     const body = `(set -e; eval ${script.text.split('\n').map(quote).join('"$nl"')})`;
@@ -100,7 +104,7 @@ export class Session {
     const reply = this.nextReply();
     this.child.stdin.write(`${request}\n`);
     if (input) {
-      this.send(input).catch((error: Error) => {
+      this.send(input, advanced).catch((error: Error) => {
         this.stderr += `\n${error.message}`;
         this.kill();
       });
@@ -108,10 +112,11 @@ export class Session {
     return reply;
   }
 
-  private async send(input: Input): Promise<void> {
+  private async send(input: Input, advanced: () => void): Promise<void> {
     for await (const chunk of exactly(input)) {
       if (this.ended) return;
       await new Promise((resolve) => this.child.stdin.write(chunk, resolve));
+      advanced();
     }
   }
 

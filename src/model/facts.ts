@@ -5,6 +5,7 @@ import type { AvailableBinary } from './binary.js';
 import type { Leaf } from './certificate.js';
 import type { InstalledComponent } from './component.js';
 import type { Disk, Listener } from './host.js';
+import type { HostVariable } from './host-variables.js';
 import type { KubeFacts } from './kubernetes/facts.js';
 import type { DataState, MemberStatus, MembershipEntry } from './member.js';
 import type { Foreign } from './predecessor.js';
@@ -125,6 +126,10 @@ export interface MemberInstance {
   enabled: boolean;
   /** The files of its definition that differ from `settings`, with what is there instead. */
   edited: Record<string, string>;
+  /** The variables that its process has from the host, and that a restart would rid it of. */
+  inherited?: string[];
+  /** The host's variables for it that only the operator can remove. */
+  hostVariables?: HostVariable[];
   /** Whether a file that can be mended without a restart is missing or wrong. */
   needsFileRepair: boolean;
   /** Those of the recorded programs that are gone. */

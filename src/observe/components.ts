@@ -3,6 +3,7 @@ import type { HostComponent, InstalledComponent } from '../model/component.js';
 import type { HostFile } from '../model/host.js';
 import { runtimeOf } from '../runtimes/index.js';
 import { schedulerOf } from '../runtimes/schedule.js';
+import { inheritedBy, passesFor } from '../runtimes/shield.js';
 import { startedFrom } from '../runtimes/stamp.js';
 import { same } from '../util/data.js';
 import { sh } from '../util/shell.js';
@@ -15,9 +16,10 @@ export async function inspectComponent(
   const { files, bundles, link, alternatives, daemon, schedule } = component;
   const runtime = daemon && runtimeOf(daemon.runtime);
   const has = async ({ path, content }: HostFile): Promise<boolean> => (await readFile(reader, path)) === content;
-  const [service, defined, found] = await Promise.all([
+  const definition = daemon && runtime ? runtime.definition(daemon.service, daemon.runtime) : [];
+  const [service, stored, found] = await Promise.all([
     daemon && runtime?.inspect(daemon.service, reader),
-    Promise.all((daemon && runtime ? runtime.definition(daemon.service, daemon.runtime) : []).map(has)),
+    Promise.all(definition.map(({ path }) => readFile(reader, path))),
     Promise.all([
       ...files.map(has),
       ...bundles.map(async ({ path, trust }) => same(keyring.addAuthorities(await readFile(reader, path)), trust)),
@@ -31,6 +33,8 @@ export async function inspectComponent(
   ]);
   const intact = !found.includes(false) && (service?.enabled ?? true);
   if (!daemon) return { component, intact };
-  const matchesSettings = service?.process && startedFrom(service.process, daemon.service) && !defined.includes(false);
+  const inherited = inheritedBy(service?.process, daemon.service);
+  const defined = definition.every((file, i) => passesFor(stored[i], file, inherited));
+  const matchesSettings = service?.process && startedFrom(service.process, daemon.service) && defined;
   return { component, intact, state: matchesSettings ? 'running' : service?.process ? 'stale' : 'down' };
 }

@@ -11,11 +11,13 @@ import { issuedPair, pairOf, type Settings, SIDES, trustOf, trustPath } from '..
 import { hasUnmountedData } from '../model/supervisors.js';
 import { bootstrapFile, definitionOf, serviceOf } from '../render/service.js';
 import { runtimeOf, USUAL_RUNTIME } from '../runtimes/index.js';
+import { inheritedBy, passesFor, unshielded } from '../runtimes/shield.js';
 import { startedFrom } from '../runtimes/stamp.js';
 import type { MemberSpec } from '../spec/types.js';
 import { same, union } from '../util/data.js';
 import { sh } from '../util/shell.js';
 import { assumedOffer, type DeclaredDraft, orderOf, readPair } from './declared.js';
+import { hostVariablesOf } from './host-variables.js';
 import { inspectIncumbent } from './incumbent.js';
 import type { Visit } from './survey.js';
 
@@ -99,11 +101,14 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
   const process = service?.process;
   const settings = running ?? current;
   const programs = union([current?.program, record?.good?.program, record?.spare].flatMap((program) => program ?? []));
+  const inherited = running ? inheritedBy(process, serviceOf(running)) : [];
   const [edited, pairs, present] = await Promise.all([
-    settings ? readEdits(visit, settings, usurped) : UNEDITED,
+    settings ? readEdits(visit, settings, usurped, inherited) : UNEDITED,
     readPairs(visit, files, settings, folder),
     Promise.all(programs.map((program) => isExecutable(reader, program))),
   ]);
+  const curable = inherited.length > 0 && settings !== undefined && lacksShield(settings, edited);
+  const env = (settings ?? wish)?.runtime.env ?? {};
   return {
     ...identity,
     data: stored,
@@ -114,6 +119,8 @@ export async function inspectNode(visit: Visit, { machine, dataDir, record, wish
     defined: settings !== undefined && definitionOf(settings).some(({ path }) => edited[path] !== ''),
     enabled: service?.enabled ?? false,
     edited,
+    inherited: curable ? inherited : undefined,
+    hostVariables: hostVariablesOf(service?.variableSources ?? [], env, curable ? [] : inherited),
     needsFileRepair: needsFileRepair(visit, files, settings, record),
     missingPrograms: programs.filter((_, i) => !present[i]),
     pairs,
@@ -165,12 +172,21 @@ async function isExecutable(reader: Visit['reader'], path: string): Promise<bool
   return (await reader.ask(sh`[ -x ${path} ] && echo yes`)) !== '';
 }
 
-async function readEdits({ reader }: Visit, settings: Settings, usurped: boolean): Promise<Record<string, string>> {
-  const edits = definitionOf(settings).map(async ({ path, content }): Promise<[string, string][]> => {
-    const found = usurped ? '' : ((await readFile(reader, path)) ?? '');
-    return found === content ? [] : [[path, found]];
+async function readEdits(
+  { reader }: Visit,
+  settings: Settings,
+  usurped: boolean,
+  inherited: string[],
+): Promise<Record<string, string>> {
+  const edits = definitionOf(settings).map(async (file): Promise<[string, string][]> => {
+    const found = usurped ? '' : ((await readFile(reader, file.path)) ?? '');
+    return passesFor(found, file, inherited) ? [] : [[file.path, found]];
   });
   return Object.fromEntries((await Promise.all(edits)).flat());
+}
+
+function lacksShield(settings: Settings, edited: Record<string, string>): boolean {
+  return definitionOf(settings).some((file) => edited[file.path] === unshielded(file).content);
 }
 
 /** The pairs in a folder that their service can read, and nobody else. */

@@ -1,4 +1,5 @@
 import { serviceAt } from '../apply/perform/service.js';
+import { logFilesOf, readLogFile } from '../etcd/log-file.js';
 import { foreignLogs } from '../foreign/logs.js';
 import type { MemberInstance } from '../model/facts.js';
 import type { NodeLog } from '../model/kubernetes/logs.js';
@@ -13,10 +14,16 @@ import { absenceError } from './absence.js';
 import { nodeNamed, splitNames } from './names.js';
 import { RealWorld } from './real-world.js';
 
+export interface Log {
+  text: string;
+  /** Set where the option log-outputs sends it to a file. */
+  file?: string;
+}
+
 /** The end of a member's, proxy's or node's log. A `component` is a node's. */
-export async function readLog(spec: Spec, member: string, lines: number, component?: NodeLog): Promise<string> {
+export async function readLog(spec: Spec, member: string, lines: number, component?: NodeLog): Promise<Log> {
   const kubeNode = nodeNamed(spec, member) ?? (component && nodeNamed(spec, `node/${member}`));
-  if (kubeNode) return readNodeLog(spec, kubeNode, component ?? 'kubelet', lines);
+  if (kubeNode) return { text: await readNodeLog(spec, kubeNode, component ?? 'kubelet', lines) };
   if (component)
     throw invalid(
       'usage',
@@ -34,10 +41,28 @@ export async function readLog(spec: Spec, member: string, lines: number, compone
     const [absent] = [...facts.absent, ...facts.absentClientsAndProxies];
     if (absent) throw absenceError(absent);
     const node = facts.clientsAndProxies[0] ?? facts.nodes.find(({ declared }) => declared);
+    const host = node && world.hosts.get(machineOf(facts, node).host);
+    const read = async (script?: Script): Promise<string> =>
+      (script && host?.run(script, { purpose: 'read the log' })) ?? '';
+    const { settings } = node ?? {};
+    const filed = await read(settings && readLogFile(settings, { lines }));
+    if (node && settings && filed) {
+      // A crash, and a refusal to start, go to standard error and not to the file.
+      const [runtime, service] = node.process || node.foreign ? [] : serviceAt(node);
+      const lastWords = await read(service && runtime?.logs(service, { lines, lastRun: true }));
+      return { text: lastLines(filed + lastWords, lines), file: logFilesOf(settings)[0] };
+    }
     const script = node && logScript(node, clientsAndProxies.length > 0, lines);
-    if (!node || !script) throw failure('not-found', `${member} has never been started`, 'Run `quorate apply`.');
-    return world.hosts.get(machineOf(facts, node).host).run(script, { purpose: 'read the log' });
+    if (!script) throw failure('not-found', `${member} has never been started`, 'Run `quorate apply`.');
+    return { text: await read(script) };
   });
+}
+
+function lastLines(text: string, count: number): string {
+  return text
+    .split(/(?<=\n)/)
+    .slice(-count)
+    .join('');
 }
 
 function logScript(node: MemberInstance, isProxy: boolean, lines: number): Script | undefined {

@@ -3,6 +3,7 @@ import { perform } from '../apply/perform/index.js';
 import type { Note, World } from '../apply/world.js';
 import type { Endpoint } from '../etcd/dial.js';
 import { HostPool } from '../host/pool.js';
+import { reportingUploads } from '../host/watched.js';
 import { Addons } from '../kubeadm/addons.js';
 import { KubernetesKeyring } from '../kubeadm/keys.js';
 import { settingsIn } from '../model/cluster.js';
@@ -113,7 +114,7 @@ export class RealWorld implements World {
       addons: this.addons,
       note,
       signal,
-      host: (machine) => this.held.guarded(machine),
+      host: (machine) => reportingUploads(this.held.guarded(machine), note),
       endpoint: (node) => this.endpoint(node, facts),
       checkLock: () => this.held.check(),
     });

@@ -1,4 +1,5 @@
 // The script that makes a service's container with Docker or Podman, and clears it away again.
+
 import type { HostFile } from '../model/host.js';
 import type { Service, ServiceRef } from '../model/service.js';
 import type { Volume } from '../spec/types.js';
@@ -6,6 +7,7 @@ import { lines, type Script, sh, wordPerLine } from '../util/shell.js';
 import { environmentOf, findIds, imageOf, listLinkedFolders, mountsOf } from './container.js';
 import { NOTICE } from './marks.js';
 import { STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { scriptShield, withheldRows } from './shield.js';
 
 /** A container engine with Docker's command line. */
 export interface Engine {
@@ -14,6 +16,8 @@ export interface Engine {
   units: string[];
   /** Its own further flags for `run`. */
   flags: string[];
+  /** Adds to `"$@"` the flags for `run` that keep the variables in `$withheld` out, and let the service's own prevail. */
+  withhold(service: Service): Script;
   /** Removes what is left of a container that the engine failed to make or remove, and that still holds its name. */
   sweep?(name: string): Script;
 }
@@ -73,6 +77,9 @@ function launch(engine: Engine, service: Service, volumes: Volume[]): Script {
     ...mounts.map(mountFlag),
     `--entrypoint=${image.program}`,
   ];
+  const withheld = withheldRows(service)
+    .map((row) => row.join(' '))
+    .join('\n  ');
   const words = wordPerLine([...flags, image.name, ...service.args]);
   return sh`set -e
 ${discard(engine, service)}
@@ -81,6 +88,7 @@ ${discard(engine, service)}
 ${findIds(service)}
 set -- --user="$uid:$gid"
 for group in $groups; do set -- "$@" --group-add="$group"; done
+${scriptShield(lines(sh`withheld=${withheld}`, engine.withhold(service)))}
 
 linked() {
 ${listLinkedFolders(service, mounts)}

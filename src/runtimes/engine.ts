@@ -58,6 +58,8 @@ export function engineRuntime(engine: Engine): Runtime<EngineSpec> {
       return {
         ...state,
         process,
+        // The unit's variables go to the engine's client, and not into the container.
+        variableSources: undefined,
         // The unit's process is the engine's client, which lives from before the container starts until it ends.
         crashed: state.crashed && !process,
         foreign: state.foreign ?? foreign,

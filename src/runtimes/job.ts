@@ -1,7 +1,8 @@
 // What launchd and upstart share: a job that runs a launcher, and a log that is a plain file.
+import { readSince } from '../host/log-tail.js';
 import type { HostFile } from '../model/host.js';
 import type { Service, ServiceRef } from '../model/service.js';
-import { comment, type Script, sh } from '../util/shell.js';
+import { comment, lines, type Script, sh } from '../util/shell.js';
 import { launcher, launcherOf } from './launcher.js';
 
 /** How long the log was when Quorate last started the job. */
@@ -36,13 +37,7 @@ export function markLog(service: ServiceRef): Script {
 }
 
 export function readLog(service: ServiceRef, usual: string, options: { lines: number; lastRun?: boolean }): Script {
-  const found = sh`${findLog(service, usual)}
-[ -f "$log" ] || exit 0`;
-  if (!options.lastRun) return sh`${found}; tail -n ${options.lines} "$log"`;
-  // A log that has become shorter was rotated, and all of it is new.
-  return sh`${found}
-{ read -r offset <${offsetOf(service)} && [ "$offset" -le $(($(wc -c <"$log"))) ]; } 2>/dev/null || offset=0
-tail -c +$((offset + 1)) "$log" | tail -n ${options.lines}`;
+  return lines(findLog(service, usual), readSince(sh`"$log"`, offsetOf(service), options));
 }
 
 export function removeLauncher(service: ServiceRef): Script {

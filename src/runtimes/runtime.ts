@@ -1,6 +1,7 @@
 import type { HostReader } from '../host/host.js';
 import type { RunningProcess } from '../host/processes.js';
 import type { HostFile } from '../model/host.js';
+import type { VariableSource } from '../model/host-variables.js';
 import type { Service, ServiceRef } from '../model/service.js';
 import type { RuntimeSpec } from '../spec/types.js';
 import type { Script } from '../util/shell.js';
@@ -24,6 +25,8 @@ export interface ServiceState {
   foreign?: string;
   /** A file of somebody else's that changes what is run, whatever the definition says. */
   overriddenBy?: string;
+  /** The variables that files of somebody else's set for it. */
+  variableSources?: VariableSource[];
   /** Why this host cannot run it at all. */
   unavailable?: string;
 }

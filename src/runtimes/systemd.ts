@@ -3,6 +3,7 @@ import type { Service } from '../model/service.js';
 import type { RuntimeSpec } from '../spec/types.js';
 import { type Script, sh } from '../util/shell.js';
 import { OPEN_FILES, type Runtime, STOP_TIMEOUT_SECONDS } from './runtime.js';
+import { unitShield, withheldRows } from './shield.js';
 import { argument, pathOf, unit, unitFile, word } from './unit.js';
 
 type SystemdSpec = Extract<RuntimeSpec, { type: 'systemd' }>;
@@ -54,6 +55,8 @@ export const systemd: Runtime<SystemdSpec> = {
       ...(service.unset ? [`UnsetEnvironment=${service.unset.join(' ')}`] : []),
       ...service.writable.map((path) => `ReadWritePaths=${word(path)}`),
       ...Object.entries(settings).map(([name, value]) => `${name}=${value}`),
+      // systemd applies these last, so they hold against its defaults and against drop-ins.
+      ...unitShield(withheldRows(service).map((row) => `UnsetEnvironment=${row.join(' ')}`)),
     ];
     return [unitFile(service, { after, body })];
   },

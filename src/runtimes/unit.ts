@@ -3,6 +3,7 @@ import { DESCRIBE_PROCESS, parseProcess } from '../host/processes.js';
 import type { HostFile } from '../model/host.js';
 import type { Service, ServiceRef } from '../model/service.js';
 import { type Script, sh } from '../util/shell.js';
+import { describeDropIns, variableSourcesIn } from './drop-ins.js';
 import { markOf } from './marks.js';
 import { propertiesIn } from './properties.js';
 import type { ServiceState } from './runtime.js';
@@ -53,8 +54,7 @@ state=$(systemctl show -p MainPID -p ActiveState -p SubState -p UnitFileState -p
 printf '%s\n' "$state"
 if ${isOurUnit(service)}; then echo Author=us
 elif [ -s ${pathOf(service)} ]; then echo Author=other; fi
-grep -sl '^[[:space:]]*ExecStart[[:space:]]*=' /etc/systemd/system/${unitOf(service)}.d/*.conf \
-  /run/systemd/system/${unitOf(service)}.d/*.conf | sed 's/^/Override=/'
+${describeDropIns(unitOf(service))}
 [ ! -L /etc/systemd/system/multi-user.target.wants/${unitOf(service)} ] || echo Wanted=yes
 pid=\${state#*MainPID=}; pid=\${pid%%[!0-9]*}
 ${DESCRIBE_PROCESS}`);
@@ -71,6 +71,7 @@ ${DESCRIBE_PROCESS}`);
       enabled,
       crashed: !process,
       overriddenBy: property('Override') || undefined,
+      variableSources: variableSourcesIn(output),
       foreign: taken && property('Author') !== 'us' ? property('FragmentPath') || pathOf(service) : undefined,
     };
   },

@@ -4,18 +4,31 @@ export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const DAY = 24 * 60 * MINUTE;
 
+/** How often long work says how far it has come. */
+export const REPORT_INTERVAL = 10 * SECOND;
+
 export { sleep };
 
 /** The result of `work`, or the error that `onExpiry` returns if it takes too long. */
-export async function within<T>(ms: number, work: Promise<T>, onExpiry: () => Error): Promise<T> {
+export function within<T>(ms: number, work: Promise<T>, onExpiry: () => Error): Promise<T> {
+  return whileAdvancing(ms, () => work, onExpiry);
+}
+
+/** Like `within`, but the time starts anew whenever `work` calls `advanced`. */
+export async function whileAdvancing<T>(
+  ms: number,
+  work: (advanced: () => void) => Promise<T>,
+  onStall: () => Error,
+): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
-  const expiry = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(onExpiry()), ms);
+  const stall = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(onStall()), ms);
   });
   try {
-    return await Promise.race([work, expiry]);
+    return await Promise.race([work(() => timer?.refresh()), stall]);
   } finally {
     clearTimeout(timer);
+    timer = undefined;
   }
 }
 
@@ -24,17 +37,27 @@ export function pauseAfter(waitedMs: number, everyMs: number): number {
   return Math.max(everyMs, Math.min(waitedMs / 40, SECOND));
 }
 
+export interface Persistence {
+  forMs: number;
+  everyMs: number;
+  when?: (error: unknown) => boolean;
+  /** Asked after each failure: when, by `performance.now()`, the awaited work last advanced. `forMs` counts from then. */
+  advancedAt?: (error: unknown) => Promise<number>;
+}
+
 /** Repeats `attempt` while it fails in a way that may pass. Once the time is up, its last error stands. */
 export async function retry<T>(
   attempt: () => Promise<T>,
-  { forMs, everyMs, when = () => true }: { forMs: number; everyMs: number; when?: (error: unknown) => boolean },
+  { forMs, everyMs, when = () => true, advancedAt }: Persistence,
 ): Promise<T> {
   const began = performance.now();
   for (;;) {
     try {
       return await attempt();
     } catch (error) {
-      if (!when(error) || performance.now() - began > forMs) throw error;
+      if (!when(error)) throw error;
+      const since = Math.max(began, (await advancedAt?.(error)) ?? began);
+      if (performance.now() - since > forMs) throw error;
     }
     await sleep(pauseAfter(performance.now() - began, everyMs));
   }

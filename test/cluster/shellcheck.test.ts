@@ -3,6 +3,8 @@
 import { expect, test } from 'vitest';
 import { CLEAR_NODE } from '../../src/apply/perform/kubernetes/reset.js';
 import { systemLayout } from '../../src/catalog/layout.js';
+import { readIntake } from '../../src/etcd/intake.js';
+import { prepareLogFiles, readLogFile, vetLogFiles } from '../../src/etcd/log-file.js';
 import { reinstate, retire } from '../../src/foreign/handover.js';
 import { foreignLogs } from '../../src/foreign/logs.js';
 import { writeFile } from '../../src/host/files.js';
@@ -65,6 +67,14 @@ test('ShellCheck passes on every runtime and scheduler', async () => {
     const schedule = { init: type, name: 'backup', script: '/etc/backup.sh', everySeconds: 60 };
     for (const verb of ['isActive', 'enable', 'disable']) add(schedulerOf(schedule)[verb](schedule));
   }
+  expect(await findings()).toEqual([]);
+});
+
+test('ShellCheck passes on log files, and on the look at a member that catches up', async () => {
+  const { add, host, findings } = recorder();
+  const settings = { ...service, options: { 'log-outputs': '/var/log/a b/etcd.log,stderr,/etcd.log' } };
+  add(vetLogFiles(settings), prepareLogFiles(settings, true), readLogFile(settings, { lines: 1, lastRun: true }));
+  await readIntake(host, '/srv/etcd', '7');
   expect(await findings()).toEqual([]);
 });
 

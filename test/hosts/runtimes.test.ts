@@ -30,7 +30,7 @@ function imageOf(version: string): Section {
 
 function runtime(type: string): Section {
   const volumes = type === 'systemd' ? undefined : ['/usr/share/doc:/extra:ro'];
-  return { runtime: { type, env: { NOTE: AWKWARD, GOMAXPROCS: 1 }, volumes } };
+  return { runtime: { type, env: { NOTE: AWKWARD, GOMAXPROCS: 1, NO_PROXY: 'own.example' }, volumes } };
 }
 
 const file = (changes: Section = {}) => lab.spec(hosts, { ...section, ...changes });
@@ -56,6 +56,12 @@ const TRACES = `
 ! ctr -n k8s.io images list -q | grep -q etcd || echo containerd
 [ ! -d ${MANIFESTS} ] || ls -A ${MANIFESTS}`;
 
+/** What Docker's client and Podman would pass into every container. */
+const ENGINES_OWN = `mkdir -p /root/.docker /etc/containers/containers.conf.d
+echo '{"proxies":{"default":{"httpsProxy":"http://127.0.0.1:9","noProxy":"x.example"}}}' >/root/.docker/config.json
+printf '%s\\n' '[containers]' 'env = ["HTTPS_PROXY=http://127.0.0.1:9", "GOGC=50", "ETCD_DEBUG=true"]' \\
+  >/etc/containers/containers.conf.d/variables.conf`;
+
 async function moveTo(type: string, traces: string[]) {
   const ids = await cluster.ids();
   await change(runtime(type));
@@ -63,6 +69,8 @@ async function moveTo(type: string, traces: string[]) {
   expect(await onAll(TRACES)).toEqual(hosts.map(() => traces.join('\n')));
   const pid = await pidOf(1);
   expect(await on(1, `tr '\\0' '\\n' </proc/${pid}/environ | grep ^NOTE=`)).toBe(`NOTE=${AWKWARD}`);
+  const influences = `tr '\\0' '\\n' </proc/${pid}/environ | grep -iE '_proxy=|^GO|^ETCD_DEBUG' | sort`;
+  expect(await on(1, influences)).toBe('GOMAXPROCS=1\nNO_PROXY=own.example');
   expect(await on(1, `ps -o user=,group= -p ${pid}`)).toMatch(/^etcd +etcd$/);
   expect(await on(1, `grep ^CapBnd /proc/${pid}/status`)).toMatch(/\s0+$/);
   if (type !== 'systemd') expect(await on(1, `grep ' /extra ' /proc/${pid}/mounts`)).toMatch(/ ro,/);
@@ -121,6 +129,7 @@ async function outlivesJournald() {
 
 describe('systemd', () => {
   test('a cluster is created from an image', async () => {
+    await on(1, ENGINES_OWN);
     await cluster.create(file());
   });
 

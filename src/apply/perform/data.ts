@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { ETCD_PARTS, stagingOf } from '../../etcd/data-dir.js';
 import { readerOf } from '../../host/reader.js';
+import { runWhileWriting } from '../../host/watched.js';
 import { dissentOf } from '../../model/agreement.js';
 import { snapshotName } from '../../model/backups.js';
 import { settingsIn } from '../../model/cluster.js';
@@ -53,7 +54,8 @@ export async function snapshot(step: StepOf<'snapshot'>, context: Context): Prom
   const folder = snapshotsFolder(machine.layout);
   const draft = `${folder}/draft`;
   const saving = step.stopped ? copyAsSnapshot(folder, node) : await liveSnapshot(place, folder);
-  await host.run(lines(sh`draft=${draft}`, saving), { purpose: 'save a snapshot', timeoutMs: 60 * MINUTE });
+  const writing = { purpose: 'save a snapshot', folder, stallMs: 30 * MINUTE };
+  await runWhileWriting(host, lines(sh`draft=${draft}`, saving), writing, context.note);
   // Named only now: its age is read from its name, and a slow one must not be stale on arrival.
   const path = `${folder}/${snapshotName(step.before, Date.now())}`;
   await host.run(sh`mv ${draft} ${path}`, { purpose: 'keep the snapshot' });

@@ -1,40 +1,41 @@
 import { minorOf } from '../../catalog/version.js';
 import { EtcdClient } from '../../etcd/client.js';
 import { readClusterVersion } from '../../etcd/dial.js';
-import { reasonFromLog } from '../../etcd/log.js';
+import { reasonFromLog, tellsOfDamage } from '../../etcd/log.js';
+import { readLogFile } from '../../etcd/log-file.js';
 import { complaintOf, PROBE_TIMEOUT } from '../../etcd/probe.js';
 import { readerOf } from '../../host/reader.js';
 import type { Facts, MemberInstance } from '../../model/facts.js';
+import { hostVariableRemarks } from '../../model/host-variables.js';
 import { votingNodes } from '../../model/queries.js';
 import type { StepOf } from '../../steps/step.js';
 import { failure, messageOf, QuorateError } from '../../util/errors.js';
+import { lines } from '../../util/shell.js';
 import { MINUTE, retry, SECOND, sleep } from '../../util/time.js';
+import { CatchUp, largestDatabase } from './catch-up.js';
 import { type Context, type Place, siteOf } from './context.js';
 import { launch, serviceAt, stop } from './service.js';
 
 const POLL_INTERVAL = 20;
 const CRASH_CHECK_INTERVAL = 400;
 
-const DAMAGE =
-  /corrupt|crc mismatch|tocommit|invalid database|checksum|\bwal\b|snap(shot)?\b|page \d|freelist|bolt|^panic/i;
-const REPLACE = 'If its data is damaged and the others have a quorum, stop it, move its data directory away and apply.';
+const REPLACE = 'Its data is damaged. If the others have a quorum, stop it, move its data directory away and apply.';
 
-/** A minute, and longer for slow elections and for a database that has to be loaded or sent at 10 MB/s. */
-export function patienceFor({ nodes }: Facts): number {
-  const election = Math.max(...nodes.map(({ settings }) => Number(settings?.options['election-timeout'] ?? 0)));
-  const bytes = Math.max(...nodes.map(({ status }) => status?.dbSize ?? 0));
-  return MINUTE + 10 * election + bytes / 10_000;
+/** How long a member may show no advance: a minute, and longer for slow elections and for a database to be indexed. */
+export function patienceFor(facts: Facts): number {
+  const election = Math.max(...facts.nodes.map(({ settings }) => Number(settings?.options['election-timeout'] ?? 0)));
+  return MINUTE + 10 * election + largestDatabase(facts) / 10_000;
 }
 
 /** Passes once enough of the nodes serve, and fails as soon as too many have crashed for that. */
 export async function awaitHealth({ nodes, need }: StepOf<'wait'>, context: Context): Promise<void> {
   const over = new AbortController();
-  const deadline = performance.now() + patienceFor(context.facts);
+  const catchUp = new CatchUp(context);
   let [served, failed] = [0, 0];
   try {
     await new Promise<void>((resolve, reject) => {
       for (const site of nodes.map((node) => siteOf(context, { node }))) {
-        awaitMember(site, context, deadline, over.signal).then(
+        awaitMember(site, context, catchUp, over.signal).then(
           () => ++served >= need && resolve(),
           (error: unknown) => ++failed > nodes.length - need && reject(error),
         );
@@ -45,18 +46,20 @@ export async function awaitHealth({ nodes, need }: StepOf<'wait'>, context: Cont
   }
 }
 
-async function awaitMember(site: Place, context: Context, deadline: number, over: AbortSignal): Promise<void> {
+async function awaitMember(site: Place, context: Context, catchUp: CatchUp, over: AbortSignal): Promise<void> {
   const settled = new AbortController();
   const signal = AbortSignal.any([over, settled.signal]);
   const serving = retry(async () => (signal.aborted ? undefined : checkServing(site.node, context)), {
-    forMs: deadline - performance.now(),
+    forMs: patienceFor(context.facts),
+    advancedAt: (error) => catchUp.advancedAt(site, error),
     everyMs: POLL_INTERVAL,
     when: (error) => !(error instanceof QuorateError),
   }).then(
     () => undefined,
     (error: unknown) => {
       if (error instanceof QuorateError) throw error;
-      return `did not become healthy in time (${complaintOf(error)})`;
+      const stall = catchUp.summaryOf(site);
+      return `did not become healthy in time (${stall ? `it ${stall}` : complaintOf(error)})`;
     },
   );
   const crash = awaitExit(site, signal).then(() => 'does not stay up');
@@ -85,16 +88,26 @@ async function awaitExit({ node, host }: Place, signal: AbortSignal): Promise<vo
 async function lastRunOf({ node, host }: Place): Promise<string> {
   const [runtime, service] = serviceAt(node);
   if (!runtime || !service) return '';
-  return host.run(runtime.logs(service, { lines: 1000, lastRun: true }), { purpose: 'read the log' }).catch(() => '');
+  const extent = { lines: 1000, lastRun: true };
+  // The runtime's comes last, as a crash does. It may end its script early.
+  const script = lines(node.settings && readLogFile(node.settings, extent), runtime.logs(service, extent));
+  return host.run(script, { purpose: 'read the log' }).catch(() => '');
 }
 
 async function explain(site: Place, trouble: string): Promise<Error> {
-  const { name } = site.node;
+  const { name, hostVariables } = site.node;
   const reason = reasonFromLog(await lastRunOf(site));
+  const meddling = hostVariableRemarks({
+    ...site.node,
+    hostVariables: hostVariables?.filter(({ prevails }) => prevails),
+  });
   return failure(
     'member-failed',
-    `${name} ${trouble}${reason ? `. Its log says: ${reason}` : ''}`,
-    `See \`quorate logs ${name}\`.${DAMAGE.test(reason ?? '') ? ` ${REPLACE}` : ''}`,
+    [
+      `${name} ${trouble}${reason ? `. Its log says: ${reason}` : ''}`,
+      ...meddling.map(({ message }) => `${message}.`),
+    ].join('\n'),
+    `See \`quorate logs ${name}\`.${tellsOfDamage(reason ?? '') ? ` ${REPLACE}` : ''}`,
   );
 }
 

@@ -7,9 +7,10 @@ import { checkMayLeave, REPLACE_DISSENTER } from '../../plan/disaster/dissent.js
 import type { OnEntry } from '../../steps/place.js';
 import type { StepOf } from '../../steps/step.js';
 import { messageOf, refusal } from '../../util/errors.js';
-import { MINUTE, retry, SECOND } from '../../util/time.js';
+import { MINUTE, type Persistence, retry, SECOND } from '../../util/time.js';
 import { agreementIn } from './agreement.js';
-import type { Context } from './context.js';
+import { CatchUp } from './catch-up.js';
+import { type Context, siteOf } from './context.js';
 import { checkServing, patienceFor } from './gate.js';
 import { tryEachVoter } from './voters.js';
 
@@ -35,16 +36,19 @@ function advisers({ facts }: Context, peerUrl?: string): MemberInstance[] {
 async function reconfigure(
   { peerUrl }: Partial<OnEntry>,
   context: Context,
-  { purpose, forMs = RECONFIGURATION_PATIENCE }: { purpose: string; forMs?: number },
+  attempts: { purpose: string } & Partial<Pick<Persistence, 'forMs' | 'advancedAt'>>,
   work: (client: EtcdClient, entry: MembershipEntry | undefined) => Promise<void>,
 ): Promise<void> {
-  await tryEachVoter(advisers(context, peerUrl), { purpose, forMs, everyMs: 100 }, (voter) =>
-    call(voter, context, async (client) => {
-      await client.linearizableRead();
-      const entry = (await client.members()).find(({ peerUrls }) => peerUrls.includes(peerUrl ?? ''));
-      context.checkLock();
-      await work(client, entry);
-    }),
+  await tryEachVoter(
+    advisers(context, peerUrl),
+    { forMs: RECONFIGURATION_PATIENCE, everyMs: 100, ...attempts },
+    (voter) =>
+      call(voter, context, async (client) => {
+        await client.linearizableRead();
+        const entry = (await client.members()).find(({ peerUrls }) => peerUrls.includes(peerUrl ?? ''));
+        context.checkLock();
+        await work(client, entry);
+      }),
   );
 }
 
@@ -78,7 +82,11 @@ export async function addMember(step: StepOf<'add-member'>, context: Context): P
 
 export async function promoteMember(step: StepOf<'promote-member'>, context: Context): Promise<void> {
   const forMs = patienceFor(context.facts) + 5 * MINUTE;
-  await reconfigure(step, context, { purpose: `promote ${step.member}`, forMs }, async (client, entry) => {
+  const promoted = context.facts.nodes.find((node) => entryOf(context.facts, node)?.peerUrls.includes(step.peerUrl));
+  const catchUp = new CatchUp(context);
+  const advancedAt =
+    promoted && ((error: unknown) => catchUp.advancedAt(siteOf(context, { node: promoted.id }), error));
+  await reconfigure(step, context, { purpose: `promote ${step.member}`, forMs, advancedAt }, async (client, entry) => {
     if (!entry?.learner) return;
     // A follower passes this call on without the caller's name, which the leader refuses once auth is on.
     const { leader } = await client.status();
@@ -86,7 +94,6 @@ export async function promoteMember(step: StepOf<'promote-member'>, context: Con
     await (node ? call(node, context, (own) => own.promoteMember(entry.id)) : client.promoteMember(entry.id));
   });
   await spread(context, step.peerUrl);
-  const promoted = context.facts.nodes.find((node) => entryOf(context.facts, node)?.peerUrls.includes(step.peerUrl));
   // It learns of its promotion a moment after the others. Should it not, the next look will tell.
   const served = (node: MemberInstance): Promise<void> => call(node, context, (client) => client.linearizableRead());
   if (promoted) await retry(() => served(promoted), { forMs: 5 * SECOND, everyMs: 20 }).catch(() => {});

@@ -1,4 +1,5 @@
 import { makeDataDir } from '../../etcd/data-dir.js';
+import { runWhileWriting } from '../../host/watched.js';
 import { settingsIn } from '../../model/cluster.js';
 import { recordPath } from '../../model/record.js';
 import { afterMove } from '../../model/transitions.js';
@@ -33,7 +34,8 @@ export async function moveData(step: StepOf<'move-data'>, context: Context): Pro
     sh`rm -f ${recordPath(machine.layout, node.dataDir)}; rm -rf ${node.folder}`,
     start && launchScript(moved, { ...onNode(moved), action: 'start', settings: settingsIn(moved) }, context),
   );
-  const said = await host.run(script, { purpose: `move the data of ${node.name}`, timeoutMs: 120 * MINUTE });
+  const writing = { purpose: `move the data of ${node.name}`, folder: to.dataDir, stallMs: 60 * MINUTE };
+  const said = await runWhileWriting(host, script, writing, context.note);
   noteAside(context, said, `a copy that ${node.name} no longer uses is now in`);
   if (said.includes(NOT_RETIRED))
     context.note(`${node.dataDir} cannot be changed, so it keeps a copy that ${node.name} no longer uses`);

@@ -1,5 +1,6 @@
 import type { Layout } from '../../catalog/layout.js';
 import { makeDataDir, walDirOf } from '../../etcd/data-dir.js';
+import { prepareLogFiles, vetLogFiles } from '../../etcd/log-file.js';
 import { reinstate, retire } from '../../foreign/handover.js';
 import { groupOf } from '../../host/accounts.js';
 import { writeFile } from '../../host/files.js';
@@ -66,6 +67,7 @@ export function launchScript(
   const moved = previous && (previous.service !== settings.service || previous.runtime.type !== settings.runtime.type);
   return lines(
     !same(settings.runtime, node.record?.good?.runtime) && runtime.vet?.(settings.runtime),
+    vetLogFiles(settings),
     predecessor && noteTakeover(machine.layout, record, previous),
     predecessor && retire(predecessor, { ...service, dataDir: node.dataDir }),
     moved && node.defined && removal({ ...node, settings: previous }),
@@ -75,6 +77,7 @@ export function launchScript(
       aside: asideName(context),
     }),
     makeDataDir(settings.dataDir),
+    prepareLogFiles(settings, machine.host.privileged),
     supportFiles(settings, record.bootstrap, context.keyring),
     ...definitionOf(settings).map(writeFile),
     showBorrowedPair(settings),

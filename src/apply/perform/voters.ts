@@ -1,12 +1,10 @@
 import type { MemberInstance } from '../../model/facts.js';
 import { failure, messageOf, QuorateError } from '../../util/errors.js';
-import { retry } from '../../util/time.js';
+import { type Persistence, retry } from '../../util/time.js';
 
-interface Attempts {
+interface Attempts extends Omit<Persistence, 'when'> {
   /** Completes "could not …". */
   purpose: string;
-  forMs: number;
-  everyMs: number;
   /** Whether another try could end otherwise. */
   mayPass?: (error: unknown) => boolean;
 }

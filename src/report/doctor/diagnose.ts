@@ -3,6 +3,7 @@ import { compactsHistory } from '../../spec/kubernetes/flags.js';
 import type { Spec } from '../../spec/types.js';
 import { groupBy, listed, union } from '../../util/data.js';
 import { statusOf } from '../status.js';
+import { environment } from './environment.js';
 import { kubernetesChecks } from './kubernetes.js';
 import { clusterId, learners, members, quorum, versions } from './membership.js';
 import { error } from './remarks.js';
@@ -13,7 +14,7 @@ import { backups, certificates } from './upkeep.js';
 
 const CHECKS: Record<string, Check> = {
   quorum,
-  members,
+  members: (evidence) => [...members(evidence), ...environment(evidence)],
   'cluster-id': clusterId,
   learners,
   versions,

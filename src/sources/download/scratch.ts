@@ -1,12 +1,12 @@
 // How anything gets into the operator's cache: built beside its place, by one process at a time.
-import { mkdir, mkdtemp, readdir, rm, stat } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rm, stat, utimes } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { failure, messageOf, QuorateError } from '../../util/errors.js';
 import { MINUTE } from '../../util/time.js';
 import { tryEachVoter } from './download-lock.js';
 
-/** No download takes this long. */
-const LONGEST_DOWNLOAD_MS = 60 * MINUTE;
+/** After this long a process no longer waits for another's download, and an untouched folder is nobody's. */
+const PATIENCE_MS = 60 * MINUTE;
 const PARTIAL = '.partial-';
 
 /** Does `work` in this entry's turn, with a folder beside it that is gone afterwards. */
@@ -17,10 +17,14 @@ export async function working<T>(
 ): Promise<T> {
   try {
     await mkdir(dirname(entry), { recursive: true, mode: 0o700 });
-    return await tryEachVoter(`${entry}.lock`, LONGEST_DOWNLOAD_MS, onWait, async () => {
+    return await tryEachVoter(`${entry}.lock`, PATIENCE_MS, onWait, async () => {
       await sweep(dirname(entry));
       const scratch = await mkdtemp(`${entry}${PARTIAL}`);
-      return work(scratch).finally(() => remove(scratch));
+      const touching = setInterval(() => utimes(scratch, new Date(), new Date()).catch(() => undefined), MINUTE);
+      return work(scratch).finally(() => {
+        clearInterval(touching);
+        return remove(scratch);
+      });
     });
   } catch (error) {
     if (error instanceof QuorateError) throw error;
@@ -37,7 +41,7 @@ async function sweep(cache: string): Promise<void> {
   for (const name of await readdir(cache)) {
     if (!name.includes(PARTIAL)) continue;
     const stats = await stat(join(cache, name)).catch(() => undefined);
-    if (stats && Date.now() - stats.mtimeMs > LONGEST_DOWNLOAD_MS) await remove(join(cache, name));
+    if (stats && Date.now() - stats.mtimeMs > PATIENCE_MS) await remove(join(cache, name));
   }
 }
 

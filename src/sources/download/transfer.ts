@@ -3,7 +3,8 @@ import { createReadStream } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { failure, messageOf, QuorateError } from '../../util/errors.js';
-import { MINUTE, sleep } from '../../util/time.js';
+import { MINUTE, REPORT_INTERVAL, sleep } from '../../util/time.js';
+import { formatBytes, formatSpan, MIB } from '../../util/units.js';
 import type { Report } from './bundle.js';
 import { shown } from './location.js';
 import { proxyFor } from './proxy.js';
@@ -12,13 +13,13 @@ import { BadAnswer, get } from './request.js';
 export interface Patience {
   /** How long a server may take to connect and answer, and then to send more. */
   silenceMs: number;
-  /** For all attempts together. */
-  totalMs: number;
+  /** How long each further MiB may take, so that a trickle ends too. */
+  mebibyteMs: number;
   /** The pause before each further attempt. */
   pausesMs: number[];
 }
 
-export const PATIENCE: Patience = { silenceMs: 20_000, totalMs: 30 * MINUTE, pausesMs: [250, 1000, 3000] };
+export const PATIENCE: Patience = { silenceMs: 20_000, mebibyteMs: 10 * MINUTE, pausesMs: [250, 1000, 3000] };
 
 const TRANSIENT_STATUSES = [408, 425, 429, 500, 502, 503, 504];
 const TRANSIENT_CODES = /^(ECONN|ETIMEDOUT|EPIPE|EAI_AGAIN|E(HOST|NET)(UNREACH|DOWN)|ERR_STREAM_PREMATURE_CLOSE)/;
@@ -56,10 +57,9 @@ class ReadFault extends Error {
 
 /** Copies a URL or a local file, trying again after faults that may pass. Returns the copy's SHA-256. */
 export async function transfer(job: Transfer, patience: Patience = PATIENCE): Promise<string> {
-  const deadline = Date.now() + patience.totalMs;
   for (let attempt = 0; ; attempt++) {
     try {
-      return await save(chunksOf(job, patience.silenceMs, deadline), job);
+      return await save(chunksOf(job, patience), job);
     } catch (error) {
       if (!(error instanceof ReadFault)) throw error;
       const pause = patience.pausesMs[attempt];
@@ -70,10 +70,10 @@ export async function transfer(job: Transfer, patience: Patience = PATIENCE): Pr
   }
 }
 
-async function save(chunks: AsyncIterable<Buffer>, { from, to, maxBytes }: Transfer): Promise<string> {
+async function save(chunks: AsyncIterable<Buffer>, { from, to, maxBytes, report }: Transfer): Promise<string> {
   const hash = createHash('sha256');
   const file = await open(to, 'w');
-  let size = 0;
+  let [size, toldAt] = [0, performance.now()];
   try {
     for await (const chunk of chunks) {
       size += chunk.length;
@@ -83,6 +83,9 @@ async function save(chunks: AsyncIterable<Buffer>, { from, to, maxBytes }: Trans
       }
       hash.update(chunk);
       await file.writeFile(chunk);
+      if (performance.now() - toldAt < REPORT_INTERVAL) continue;
+      toldAt = performance.now();
+      report(`${formatBytes(size)} of ${shown(from)} have come`);
     }
   } finally {
     await file.close();
@@ -90,15 +93,18 @@ async function save(chunks: AsyncIterable<Buffer>, { from, to, maxBytes }: Trans
   return hash.digest('hex');
 }
 
-async function* chunksOf({ from, request }: Transfer, silenceMs: number, deadline: number): AsyncGenerator<Buffer> {
+async function* chunksOf({ from, request }: Transfer, { silenceMs, mebibyteMs }: Patience): AsyncGenerator<Buffer> {
   const abort = new AbortController();
   const silence = Object.assign(new Error(`no answer for ${silenceMs / 1000} s`), { code: 'ETIMEDOUT' });
   const watchdog = setTimeout(() => abort.abort(silence), silenceMs);
+  let [received, deadline] = [0, performance.now() + mebibyteMs];
   try {
     const body =
       from.protocol === 'file:' ? await openLocal(from) : await (request?.(abort.signal) ?? get(from, abort.signal));
     for await (const chunk of body) {
-      if (Date.now() > deadline) throw new Error('it is too slow to finish in time');
+      if (performance.now() > deadline) throw new Error(`less than 1 MiB came in ${formatSpan(mebibyteMs)}`);
+      received += chunk.length;
+      if (received >= MIB) [received, deadline] = [0, performance.now() + mebibyteMs];
       watchdog.refresh();
       yield chunk;
     }

@@ -13,7 +13,7 @@ import { savedImage } from './saved.js';
 import { imageCache, type StoredImage, store, storedImage } from './store.js';
 
 /** With an answer in the cache, a registry that is down must not hold up a repair for long. */
-const BRIEFLY: Patience = { silenceMs: 10_000, totalMs: 30_000, pausesMs: [250] };
+const BRIEFLY: Patience = { silenceMs: 10_000, mebibyteMs: 30_000, pausesMs: [250] };
 
 const POINTER = z.object({ id: z.string().regex(/^[0-9a-f]{64}$/), mark: z.string() });
 

@@ -7,7 +7,7 @@ import { entryAt, nodeById, nodeOf, runningVersion, votersOf, votingNodes } from
 import { doubtOf, remnantsOf } from '../../model/remnants.js';
 import { type Bootstrap, demandsCertificate, type Settings, SIDES, trustOf, urlOf } from '../../model/settings.js';
 import { beginsToCompact, NOT_SERVING, recordAfterStart } from '../../model/transitions.js';
-import { same } from '../../util/data.js';
+import { listed, same } from '../../util/data.js';
 import { definitionDiff } from '../diff.js';
 import { adds, changes, HARMLESS, type StepKind, UNDOABLE } from '../kind.js';
 import type { OnNode } from '../place.js';
@@ -110,6 +110,7 @@ export function started(before: Facts, step: Launch): Facts {
     defined: true,
     enabled: true,
     edited: {},
+    inherited: undefined,
     needsFileRepair: false,
   }));
 }
@@ -132,6 +133,7 @@ function purposeOf(node: MemberInstance, { settings, bootstrap }: Launch): strin
   if (SIDES.some((side) => !same([before[side].secure, before[side].tls], [settings[side].secure, settings[side].tls])))
     return ` with ${which} TLS settings`;
   if (!same(before, settings)) return ` with ${which} settings`;
+  if (node.inherited) return ` without its host's ${listed(node.inherited)}`;
   return node.defined && (Object.keys(node.edited).length > 0 || node.process?.matchesSettings === false)
     ? ', undoing changes made by hand'
     : '';
