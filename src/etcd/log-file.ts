@@ -19,7 +19,9 @@ export function vetLogFiles(settings: Settings): Script | undefined {
   const files = logFilesOf(settings);
   if (files.length === 0) return undefined;
   return sh`for file in ${files}; do
-  [ ! -d "$file" ] && [ "\${file%/}" = "$file" ] || { printf 'log-outputs names the folder %s: name a file in it\n' "$file" >&2; exit 1; }
+  if [ -d "$file" ] || [ "\${file%/}" != "$file" ]; then
+    printf 'log-outputs names the folder %s: name a file in it\n' "$file" >&2; exit 1
+  fi
   above=\${file%/*}; while [ -n "$above" ] && [ ! -e "$above" ]; do above=\${above%/*}; done
   [ -d "$above/" ] || { printf 'log-outputs names %s, but %s is no folder\n' "$file" "$above" >&2; exit 1; }
 done`;
