@@ -1,4 +1,5 @@
 import type { Facts } from '../model/facts.js';
+import { hostVariableWarnings } from '../model/host-variables.js';
 import { declaredNodes, entryOf, hasQuorum, isParked } from '../model/queries.js';
 import { isExternal, type Spec } from '../spec/types.js';
 import { onNode } from '../steps/place.js';
@@ -121,6 +122,7 @@ export const CONVERGE: Goal = {
     ...suppliedWarnings(facts),
     ...authorityWarnings(spec, facts),
     ...kubernetesWarnings(spec, facts),
+    ...hostVariableWarnings(facts.nodes),
     ...facts.clientsAndProxies
       .filter((clientOrProxy) => isOldProxy(spec, facts, clientOrProxy))
       .map(

@@ -13,7 +13,7 @@ function downloader() {
   const reports: string[] = [];
   async function download(url: string, patience: Partial<Patience> = {}) {
     const job = { from: new URL(url), to, maxBytes: 2 ** 20, report: reports.push.bind(reports), missingHint: 'Look.' };
-    await transfer(job, { silenceMs: 30_000, totalMs: 60_000, pausesMs: [1, 1, 1], ...patience });
+    await transfer(job, { silenceMs: 30_000, mebibyteMs: 60_000, pausesMs: [1, 1, 1], ...patience });
     return readFileSync(to, 'utf8');
   }
   return { download, reports };
