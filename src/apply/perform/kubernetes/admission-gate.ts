@@ -1,5 +1,5 @@
 // A webhook or a policy that turns away the renewal of leases ends the scheduler and the controller manager in seconds.
-import { labelOf, type ObjectRef, stubOf } from '../../../model/kubernetes/manifests.js';
+import { groupOf, labelOf, type ObjectRef } from '../../../model/kubernetes/manifests.js';
 import { objectIn } from '../../../observe/kubernetes/rows.js';
 import { failure } from '../../../util/errors.js';
 import { sh } from '../../../util/shell.js';
@@ -12,16 +12,14 @@ const TAKING_EFFECT = 2 * SECOND;
 
 /** Puts the object back as it was if, after `work`, the control plane could no longer write. */
 export async function withAdmissionGate(api: Workbench, object: ObjectRef, work: () => Promise<void>): Promise<void> {
-  const [stub, what] = [[stubOf(object)], labelOf(object)];
-  const [found, wasRefused] = [
-    await api.feed(`read ${what}`, sh`kubectl get --ignore-not-found --filename=- -o json`, stub),
-    await whyNoWrite(api),
-  ];
+  const [name, what] = [`${object.kind}.${groupOf(object)}/${object.name}`, labelOf(object)];
+  const found = await api.run(`read ${what}`, sh`kubectl get --ignore-not-found -o json ${name}`);
+  const wasRefused = await whyNoWrite(api);
   await work();
   if (wasRefused) return;
   const before = objectIn<{ metadata: object }>(found);
   const undo = async (): Promise<void> => {
-    if (!found) await api.feed(`delete ${what}`, sh`kubectl delete --filename=-`, stub);
+    if (!found) await api.run(`delete ${what}`, sh`kubectl delete ${name}`);
     else
       await api.feed(`put ${what} back`, sh`kubectl replace --filename=-`, [
         { ...before, metadata: { ...before.metadata, resourceVersion: undefined } },
