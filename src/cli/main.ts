@@ -2,6 +2,7 @@ import { CommanderError } from '@commander-js/extra-typings';
 import { failure } from '../util/errors.js';
 import { reportFailure } from './failure.js';
 import { createProgram } from './program.js';
+import { usualFile } from './usual-file.js';
 
 let lostOutput: Error | undefined;
 // Neither a reader that has seen enough, such as `head`, nor a full disk may end a run in the middle of a change.
@@ -12,7 +13,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 
 const args = process.argv.slice(2);
 try {
-  await createProgram().parseAsync(args, { from: 'user' });
+  await createProgram().setOptionValueWithSource('file', usualFile(), 'default').parseAsync(args, { from: 'user' });
 } catch (error) {
   // Commander ends help and --version by throwing.
   if (!(error instanceof CommanderError)) process.exitCode = reportFailure(error, args.includes('--json'));

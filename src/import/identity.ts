@@ -79,7 +79,7 @@ function mayBeSame(later: Identity, earlier: Identity, listed: Set<string>): boo
   return earlier.clientUrls !== undefined && [undefined, earlier.clientUrls].includes(later.clientUrls);
 }
 
-function commonFolders(a: string, b: string): number {
+export function commonFolders(a: string, b: string): number {
   const [left = [], right = []] = [a, b].map((file) => dirname(resolve(file)).split(sep));
   const differing = left.findIndex((folder, index) => folder !== right[index]);
   return differing === -1 ? left.length : differing;

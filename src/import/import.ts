@@ -3,6 +3,7 @@ import type { InputFile } from './input.js';
 import { mergeFindings } from './merge.js';
 import type { Remark } from './model.js';
 import { etcdFiles } from './native/format.js';
+import { isCompose, otherToolOf } from './other-tools.js';
 import type { Outside } from './outside.js';
 import { puppet } from './puppet/format.js';
 import { error, stopAtErrors, warning } from './remarks.js';
@@ -26,7 +27,11 @@ export function importFiles(files: InputFile[], outside: Outside): Translation {
 }
 
 export function formatOf(file: InputFile): Format | undefined {
-  return isOwnFile(file) ? undefined : FORMATS.find((format) => format.recognises(file));
+  return isOfNoFormat(file) ? undefined : FORMATS.find((format) => format.recognises(file));
+}
+
+function isOfNoFormat(file: InputFile): boolean {
+  return isOwnFile(file) || isCompose(file);
 }
 
 function isOwnFile(file: InputFile): boolean {
@@ -39,7 +44,7 @@ function byFormat(files: InputFile[]): Map<Format, InputFile[]> {
   const groups = new Map<Format, InputFile[]>();
   const unknown: Remark[] = [];
   for (const [index, file] of files.entries()) {
-    const format = recognised[index] ?? recognised.find((other) => !isOwnFile(file) && other?.accompanies?.(file));
+    const format = recognised[index] ?? recognised.find((other) => !isOfNoFormat(file) && other?.accompanies?.(file));
     if (format) groups.set(format, [...(groups.get(format) ?? []), file]);
     else unknown.push(unrecognised(file));
   }
@@ -52,5 +57,9 @@ function unrecognised(file: InputFile): Remark {
   if (file.text.trim() === '') return error(place, 'the file is empty', KNOWN_FORMATS);
   if (isOwnFile(file))
     return error(place, 'this is a Quorate file already', 'Check it with `quorate validate -f FILE`.');
-  return error(place, 'this is no configuration of etcd that import knows', KNOWN_FORMATS);
+  const kind = otherToolOf(file);
+  const message = kind
+    ? `this is ${kind}, which import does not read`
+    : 'this is no configuration of etcd that import knows';
+  return error(place, message, `Read the running cluster with \`quorate adopt HOST\`. ${KNOWN_FORMATS}`);
 }

@@ -29,6 +29,7 @@ function overlay(earlier: Instance, later: Instance): Instance {
     place: later.flags.has('name') ? later.place : earlier.place,
     flags: both(earlier.flags, later.flags),
     defaults: both(earlier.defaults, later.defaults),
+    unknown: [...(earlier.unknown ?? []), ...(later.unknown ?? [])],
     host: later.host ?? earlier.host,
     machine: later.machine ?? earlier.machine,
     role: later.role ?? earlier.role,

@@ -22,6 +22,8 @@ export interface Remark {
   place: Place;
   message: string;
   hint?: string;
+  /** Set on an error that is a question: what stands in for the answer where nobody can be asked. */
+  assumed?: string;
 }
 
 /** What one source says of one etcd process. Several of them may describe the same one. */
@@ -30,6 +32,8 @@ export interface Instance {
   flags: Flags;
   /** What a module sets unasked. Any file's flag wins over these. */
   defaults?: Flags;
+  /** Flags that are set, to a value that is still to be asked for. `*` is any of them. */
+  unknown?: string[];
   /** Where SSH goes, if that is known to differ from what is advertised. */
   host?: string;
   /** The machine's own name. It serves as the host when only loopback is advertised. */

@@ -60,9 +60,14 @@ export class Outside {
     }
   }
 
+  /** Whether `settle` has anything to ask for. */
+  isSettled(): boolean {
+    return this.needed.size === 0;
+  }
+
   /** Asks for all that is needed, in one error. That error also holds `further`, which would stop the next run. */
   settle(further: Remark[] = []): void {
-    if (this.needed.size === 0) return;
+    if (this.isSettled()) return;
     const words = [...this.needed.keys()].map((name) => (/^[\w.:/-]+$/.test(name) ? name : quoted(name)));
     const hint = `Run the command again with ${words.map((name) => `--set ${name}=VALUE`).join(' ')}`;
     const remarks = [...this.needed].map(([name, place]) => error(place, `the value of ${name} is needed`, hint));

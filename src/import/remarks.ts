@@ -11,7 +11,7 @@ export class ImportError extends QuorateError {
   readonly remarks: Remark[];
 
   constructor(remarks: Remark[], code = 'cannot-import') {
-    const errors = tidied(remarks.filter(({ severity }) => severity === 'error'));
+    const errors = tidied(remarks.filter(isError));
     const hints = new Set(errors.flatMap(({ hint }) => hint ?? []));
     super('invalid', code, errors.map(located).join('\n'), [...hints].join('\n'));
     this.remarks = errors;
@@ -26,6 +26,19 @@ export function error(place: Place, message: string, hint: string): Remark {
   return { severity: 'error', place, message, hint };
 }
 
+/** Asks for what the files do not say. `assumed` completes "so …", for `adopt`, which takes no answers. */
+export function question(place: Place, message: string, hint: string, assumed: string): Remark {
+  return { ...error(place, message, hint), assumed };
+}
+
+export function isQuestion({ assumed }: Remark): boolean {
+  return assumed !== undefined;
+}
+
+export function isError({ severity }: Remark): boolean {
+  return severity === 'error';
+}
+
 /** For a fault that makes reading on pointless. */
 export function fatal(place: Place, message: string, hint: string): ImportError {
   return new ImportError([error(place, message, hint)]);
@@ -36,7 +49,7 @@ export function tooDeep(place: Place, hint: string): ImportError {
 }
 
 export function stopAtErrors(remarks: Remark[]): void {
-  if (remarks.some(({ severity }) => severity === 'error')) throw new ImportError(remarks);
+  if (remarks.some(isError)) throw new ImportError(remarks, remarks.some(isQuestion) ? 'missing-values' : undefined);
 }
 
 export function located({ place: { file, line }, message }: Remark): string {

@@ -1,11 +1,15 @@
 import { itemsOf } from '../catalog/options/values.js';
 import { isHostName } from '../spec/names.js';
-import { canonicalAddress, isLoopback, isWildcard, type Url } from '../util/address.js';
+import { canonicalAddress, formatUrl, isIpAddress, isLoopback, isWildcard, type Url } from '../util/address.js';
+import { same } from '../util/data.js';
 import { quoted } from '../util/words.js';
 import type { Remark, Setting } from './model.js';
 import { error, warning } from './remarks.js';
 
 export const PEER_URLS = 'initial-advertise-peer-urls';
+export const CLIENT_URLS = 'advertise-client-urls';
+/** The flags that hold a process's own URLs. */
+export const URL_FLAG = /^(advertise-client|initial-advertise-peer|listen-\w+(-http)?)-urls$/;
 
 export interface Peer {
   name: string;
@@ -38,6 +42,25 @@ export function urlsOf(flag: string, setting: Setting | undefined, remarks: Rema
   return itemsOf(setting.value).flatMap((text) => parseUrl(flag, { ...setting, value: text }, remarks) ?? []);
 }
 
+/** The list with each URL changed. What is no TCP URL stays, for `urlsOf` to report. */
+export function withUrls(setting: Setting, change: (url: Url) => Url): Setting {
+  const items = itemsOf(setting.value).map((value) => {
+    const url = parseUrl('', { ...setting, value }, []);
+    const changed = url && change(url);
+    return changed && !same(changed, url) ? formatUrl(changed.secure, changed.address, changed.port) : value;
+  });
+  return { ...setting, value: items.join() };
+}
+
+/** etcd binds addresses and `localhost`, and refuses any other name. */
+export function canBind(address: string): boolean {
+  return isIpAddress(address) || address === 'localhost';
+}
+
+export function isSocket(url: string): boolean {
+  return /^unixs?:/.test(url);
+}
+
 /** The entries of `initial-cluster`, which names a member once for each of its URLs. */
 export function peersOf(setting: Setting | undefined, remarks: Remark[]): Peer[] {
   if (!setting) return [];
@@ -56,7 +79,7 @@ export function peersOf(setting: Setting | undefined, remarks: Remark[]): Peer[]
 }
 
 function parseUrl(flag: string, { value, place }: Setting, remarks: Remark[]): Url | undefined {
-  if (/^unixs?:/.test(value)) {
+  if (isSocket(value)) {
     remarks.push(warning(place, `${value} in ${flag} is dropped: Quorate serves over TCP only`));
     return undefined;
   }

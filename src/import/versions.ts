@@ -25,6 +25,18 @@ export function followsRepository(stated: Setting[], { instances }: Findings): b
   );
 }
 
+function isSupported(version: string): boolean {
+  return atLeast(version, '3.2') && !atLeast(version, '4');
+}
+
+/** For an etcd that something else goes on running, whose version the file does not state. */
+export function checkExternalVersion(stated: Setting | undefined, remarks: Remark[]): void {
+  const version = FULL_VERSION.exec(stated?.value ?? '')?.[1];
+  if (!stated || !version || isSupported(version)) return;
+  const message = `etcd ${version} is not supported: 3.2 is the oldest that Quorate works with`;
+  remarks.push(warning(stated.place, message, 'Upgrade it with the tool that runs it.'));
+}
+
 /** The cluster's one version. Where the files state none, the source decides. */
 export function etcdVersion(stated: Setting[], remarks: Remark[]): string | undefined {
   const hint = 'Name the version to run with --set etcd.version=3.5.30, or whichever it is.';
@@ -32,7 +44,7 @@ export function etcdVersion(stated: Setting[], remarks: Remark[]): string | unde
     const full = FULL_VERSION.exec(value)?.[1];
     const series = /^v?(\d+\.\d+)$/.exec(value)?.[1];
     const version = full ?? series;
-    if (version && (!atLeast(version, '3.2') || atLeast(version, '4')))
+    if (version && !isSupported(version))
       remarks.push(error(place, `etcd ${version} is not supported: 3.2 is the oldest that can be taken over`, hint));
     else if (full) return { value: full, place };
     else if (place.file.startsWith('--set')) remarks.push(error(place, `${quoted(value)} is not a full version`, hint));
@@ -66,14 +78,13 @@ export function kubernetesSection({ kubernetes }: Findings, outside: Outside, re
   return { version, ...rest };
 }
 
-/** The errors for versions that are known and too old, so that they are told together with any missing values. */
+/** The errors for versions that are too old or missing, so that they are told together with any missing values. */
 export function unsupportedVersions(findings: Findings, outside: Outside): Remark[] {
   const remarks: Remark[] = [];
   etcdVersion(
     statedVersions(findings, outside).filter(({ value }) => !hasStandIn(value)),
     remarks,
   );
-  const version = findings.kubernetes?.section.version;
-  if (version !== undefined && !hasStandIn(String(version))) kubernetesSection(findings, outside, remarks);
+  if (!hasStandIn(String(findings.kubernetes?.section.version))) kubernetesSection(findings, outside, remarks);
   return remarks.filter(({ severity }) => severity === 'error');
 }

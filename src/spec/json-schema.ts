@@ -1,4 +1,4 @@
-import { fileSchema } from './schema/file.js';
+import { EXTENSION_KEY, fileSchema } from './schema/file.js';
 import { type Form, type Key, type KindsForm, settingsOf } from './schema/form.js';
 
 /** A map may be left empty. */
@@ -6,7 +6,12 @@ const MAP = ['object', 'null'];
 
 /** The JSON Schema of `quorate.yaml`, for editors. Rules between keys are left to `quorate validate`. */
 export function jsonSchema(): object {
-  return { $schema: 'http://json-schema.org/draft-07/schema#', title: 'quorate.yaml', ...exported(fileSchema.form) };
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'quorate.yaml',
+    ...exported(fileSchema.form),
+    patternProperties: { [EXTENSION_KEY.source]: {} },
+  };
 }
 
 function exported(form: Form): object {

@@ -63,6 +63,7 @@ ETCD_NAME=$(hostname)
 ETCD_INITIAL_CLUSTER_TOKEN=$TOKEN-$SALT
 ETCD_DATA_DIR=/srv/\${ZONE}
 ETCD_ADVERTISE_CLIENT_URLS=http://$IP:2379
+ETCD_LISTEN_CLIENT_URLS=http://$IP:2379
 `;
     expect(refused(text)).toBe(`input:2: the value of IP is needed
 input:3: the value of hostname is needed
@@ -191,7 +192,7 @@ ExecStart=/usr/bin/etcd $DAEMON_ARGS
 
   test('are changed by drop-ins', () => {
     const dropIn =
-      '[Service]\nNice=\nExecStart=\nExecStart=/usr/bin/etcd --name a --initial-cluster ${PEERS}\nWorkingDirectory=/srv\n';
+      '[Service]\nNice=\nExecStart=\nExecStart=/usr/bin/etcd --name a --initial-cluster ${PEERS} --listen-peer-urls http://0.0.0.0:2380\nWorkingDirectory=/srv\n';
     const { etcd } = imported({ 'etcd.service': UNIT, 'etcd.service.d/new.conf': dropIn });
     expect(etcd.runtime.directives).toEqual({ LimitNOFILE: '1048576' });
     expect([etcd.source, etcd.options, etcd.members.a.dataDir]).toEqual(['path', ALL_HISTORY, '/srv/a.etcd']);
@@ -288,7 +289,11 @@ describe('containers', () => {
   test('in a pod may be started by a shell', () => {
     const pod = parse(POD);
     Object.assign(pod.spec.containers[0], {
-      command: ['/bin/sh', '-c', `exec etcd --name b --initial-cluster ${CLUSTER} 1>>/log 2>&1`],
+      command: [
+        '/bin/sh',
+        '-c',
+        `exec etcd --name b --initial-cluster ${CLUSTER} --listen-peer-urls http://0.0.0.0:2380 1>>/log 2>&1`,
+      ],
       args: [],
     });
     expect(Object.keys(imported(JSON.stringify(pod)).etcd.members)).toEqual(['a', 'b', 'c']);
@@ -309,10 +314,10 @@ describe('containers', () => {
 
 test('a script gives the command that it ends in', () => {
   expect(imported(SCRIPT)).toMatchObject({
-    etcd: { dataDir: '/srv/etcd', members: { a: '10.0.0.1' } },
+    etcd: { dataDir: '/srv/etcd', members: { a: { host: '10.0.0.1', clientAddress: '127.0.0.1' } } },
     remarks: [
       'input:5: initial-cluster-token is dropped: only a first start reads it',
-      'input:6: without listen-client-urls etcd serves localhost alone; it will also serve http://10.0.0.1:2379',
+      'input:6: http://10.0.0.1:2379 is advertised, but etcd listens on http://127.0.0.1:2379 only: http://127.0.0.1:2379 is advertised too',
     ],
   });
 });

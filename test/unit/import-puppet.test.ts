@@ -3,6 +3,7 @@ import { CATALOG, CLUSTER, LAYER, PROFILE, PROFILE_LAYER } from './import-sample
 import { ALL_HISTORY, imported, refused } from './import-support.js';
 
 const MEMBERS = { a: '10.0.0.1', b: '10.0.0.2', c: '10.0.0.3' };
+const OPEN = "listen_peer_urls => 'http://0.0.0.0:2380'";
 const declared = (parameters: string, before = '') => `${before}class { 'etcd':\n${parameters}\n}\n`;
 
 describe('manifests', () => {
@@ -79,7 +80,7 @@ hint: Run the command again with --set hostname=VALUE --set networking.ip=VALUE`
   test('give one member for each node, and for each file', () => {
     const node = (name: string) =>
       declared(
-        `etcd_name => $hostname, advertise_client_urls => "http://\${::ipaddress}:2379", initial_cluster => '${CLUSTER}', max_wals => ${name.charCodeAt(0)}`,
+        `${OPEN}, etcd_name => $hostname, advertise_client_urls => "http://\${::ipaddress}:2379", initial_cluster => '${CLUSTER}', max_wals => ${name.charCodeAt(0)}`,
       );
     const text = [...'abc'].map((name) => `node '${name}.example' {\n${node(name)}}`).join('\n');
     expect(refused(text)).toContain('--set a.example:ipaddress=VALUE --set b.example:ipaddress=VALUE');
@@ -97,7 +98,9 @@ hint: Run the command again with --set hostname=VALUE --set networking.ip=VALUE`
   });
 
   test('without a name keep every member in default.etcd', () => {
-    const text = declared(`initial_advertise_peer_urls => 'http://10.0.0.1:2380', initial_cluster => '${CLUSTER}'`);
+    const text = declared(
+      `${OPEN}, initial_advertise_peer_urls => 'http://10.0.0.1:2380', initial_cluster => '${CLUSTER}'`,
+    );
     expect(imported(text).etcd.dataDir).toBe('/var/lib/etcd/default.etcd');
   });
 
@@ -170,16 +173,28 @@ describe('the guess at a proxy', () => {
   const text = (list: string, more = '') =>
     declared(`initial_cluster => '${list}', listen_client_urls => 'http://0.0.0.0:2379', ${more}`);
   const ELEVEN = 'x=http://10.0.0.11:2380';
+  /** What only the member's own file would say. */
+  const ofMember = (host = '10.0.0.11', scheme = 'http') => [
+    'etcd.members.x.listen-peer-urls=http://10.0.0.11:2380',
+    `etcd.members.x.listen-client-urls=${scheme}://10.0.0.11:2379`,
+    `etcd.members.x.advertise-client-urls=${scheme}://${host}:2379`,
+  ];
+
+  test("leaves the members' own URLs to be asked for", () => {
+    const said = refused(text(ELEVEN), 'ipaddress=10.0.0.1');
+    for (const answer of ofMember()) expect(said).toContain(`--set ${answer}`);
+  });
 
   test('compares whole addresses', () => {
-    expect(imported(text(ELEVEN), 'ipaddress=10.0.0.1').etcd).toMatchObject({
+    expect(imported(text(ELEVEN), 'ipaddress=10.0.0.1', ...ofMember()).etcd).toMatchObject({
       proxies: { proxy1: { host: '10.0.0.1', mode: 'v2' } },
       members: { x: '10.0.0.11' },
     });
     expect(imported(text(ELEVEN), 'ipaddress=10.0.0.11').etcd.proxies).toBeUndefined();
-    expect(imported(text('x=http://db1.example.org:2380'), 'fqdn=db1.example').etcd.proxies.db1.host).toBe(
-      'db1.example',
-    );
+    expect(
+      imported(text('x=http://db1.example.org:2380'), 'fqdn=db1.example', ...ofMember('db1.example.org')).etcd.proxies
+        .db1.host,
+    ).toBe('db1.example');
   });
 
   test("gives the members the proxy's TLS", () => {
@@ -187,7 +202,7 @@ describe('the guess at a proxy', () => {
       ELEVEN,
       "proxy => 'on', cert_file => '/c', key_file => '/k', trusted_ca_file => '/ca'",
     ).replace('http://0', 'https://0');
-    expect(imported(secured).etcd.tls).toEqual({
+    expect(imported(secured, 'etcd.version=3.5.16', ...ofMember('10.0.0.11', 'https')).etcd.tls).toEqual({
       client: { type: 'files', cert: '/c', key: '/k', ca: '/ca' },
       peer: 'none',
     });
@@ -196,7 +211,7 @@ describe('the guess at a proxy', () => {
   test('needs a fact only if nothing else decides', () => {
     expect(refused(text(ELEVEN))).toContain('input:2: the value of networking.ip is needed');
     expect(imported(text(ELEVEN, "etcd_name => 'x'")).etcd.proxies).toBeUndefined();
-    expect(imported(text(ELEVEN, "proxy => 'readonly'")).etcd.proxies.proxy1.mode).toBe('v2-readonly');
+    expect(imported(text(ELEVEN, "proxy => 'readonly'"), ...ofMember()).etcd.proxies.proxy1.mode).toBe('v2-readonly');
   });
 });
 
@@ -270,6 +285,7 @@ describe("a host's own layer that names no member", () => {
     'common.yaml': `etcd::etcd_name: '%{hostname}'
 etcd::initial_cluster: [db1=http://db1.example:2380, db2=http://db2.example:2380, db3=http://db3.example:2380]
 etcd::advertise_client_urls: 'http://%{fqdn}:2379'
+etcd::listen_peer_urls: http://0.0.0.0:2380
 `,
     'nodes/db1.example.yaml': 'etcd::data_dir: /one',
     'nodes/db2.example.yaml': 'etcd::data_dir: /two',

@@ -92,6 +92,7 @@ spec:
         - --name=a
         - --data-dir=/var/etcd/data
         - --advertise-client-urls=http://$(ADDRESS):2379
+        - --listen-client-urls=http://$(ADDRESS):2379
         - --initial-advertise-peer-urls
         - http://$(ADDRESS):2380
       env:
@@ -186,6 +187,8 @@ export const CATALOG = JSON.stringify(
           etcd_name: 'a',
           initial_cluster: CLUSTER.split(','),
           advertise_client_urls: 'http://10.0.0.1:2379',
+          listen_client_urls: 'http://0.0.0.0:2379',
+          listen_peer_urls: 'http://0.0.0.0:2380',
           max_wals: 5,
         },
       },

@@ -60,9 +60,12 @@ describe('members', () => {
     );
   });
 
-  test('on one host get ports and services of their own', () => {
+  test('on one host have their client ports asked for, and get services of their own', () => {
     const list = 'a=http://10.0.0.1:2380,b=http://10.0.0.1:2480,c=http://10.0.0.1:2580';
-    expect(imported(alone(`INITIAL_CLUSTER=${list}`, 'DATA_DIR=/srv/a')).etcd.members.c).toEqual({
+    const text = alone(`INITIAL_CLUSTER=${list}`, 'DATA_DIR=/srv/a', 'LISTEN_CLIENT_URLS=http://10.0.0.1:2379');
+    const suggested = refused(text).match(/(?<=--set )\S+/g) ?? [];
+    expect(suggested).toHaveLength(4);
+    expect(imported(text, ...suggested).etcd.members.c).toEqual({
       host: '10.0.0.1',
       clientPort: 2579,
       peerPort: 2580,
@@ -77,10 +80,12 @@ describe('members', () => {
       expect(client).toMatchObject({ address: 'localhost', listen: ['127.0.0.1'] });
   });
 
-  test('that advertise loopback, and listen on more, are known by their peer address', () => {
+  test('that advertise loopback, and listen on more, go on doing so until they are given an address', () => {
     const urls = 'ETCD_LISTEN_CLIENT_URLS=http://0.0.0.0:2379\nETCD_ADVERTISE_CLIENT_URLS=http://localhost:2379';
-    const { etcd } = imported(environment('a', urls));
-    expect([etcd.listen, etcd.members.a]).toEqual([{ client: ['0.0.0.0'] }, '10.0.0.1']);
+    const { etcd, remarks } = imported(environment('a', urls));
+    expect([etcd.listen, etcd.members.a.clientAddress]).toEqual([{ client: ['0.0.0.0'] }, 'localhost']);
+    expect(remarks).toContain('input:9: clients are told a loopback URL, although other hosts are served too');
+    expect(imported(environment('a', urls), 'etcd.members.a.address=10.0.0.1').etcd.members.a).toBe('10.0.0.1');
   });
 
   test('that advertise more than they listen on keep both', () => {
@@ -88,18 +93,24 @@ describe('members', () => {
     expect(spec.etcd.members.map(({ client }) => [client.listen, client.alsoAdvertise])).toEqual(
       [1, 2, 3].map((i) => [['127.0.0.1'], [`http://10.0.0.${i}:2379`]]),
     );
-    expect(remarks).toContainEqual(expect.stringContaining('is advertised, but etcd listens on 127.0.0.1 only'));
+    expect(remarks).toContainEqual(
+      expect.stringContaining('is advertised, but etcd listens on http://127.0.0.1:2379 only'),
+    );
   });
 
-  test('that shut their peers out keep their peer URL, and listen on it', () => {
-    const { spec } = imported(environment('a', 'ETCD_LISTEN_PEER_URLS=http://127.0.0.1:2380'));
-    expect(spec.etcd.members[0]?.peer).toMatchObject({ address: '10.0.0.1', listen: ['10.0.0.1', '127.0.0.1'] });
-  });
+  test.each(['http://127.0.0.1:2380', 'http://10.0.0.1:2390', ''])(
+    'that listen for peers on %j are asked where',
+    (urls) => {
+      expect(refused(environment('a', `ETCD_LISTEN_PEER_URLS=${urls}`))).toMatch(
+        /a has the peer URL http:..10.0.0.1:2380, but .*--set etcd.members.a.listen-peer-urls=http:..10.0.0.1:2380/s,
+      );
+    },
+  );
 
-  test('that joined say that others are missing', () => {
-    expect(imported(alone('INITIAL_CLUSTER_STATE=existing')).remarks).toEqual([
-      expect.stringContaining('input:9: this member joined'),
-    ]);
+  test('that joined have the others asked for', () => {
+    expect(refused(alone('INITIAL_CLUSTER_STATE=existing'))).toMatch(
+      /^input:9: this member joined.*--set etcd.initial-cluster=/s,
+    );
   });
 
   test('must be in the initial cluster', () => {
@@ -258,7 +269,8 @@ ETCD_INITIAL_CLUSTER=m1=http://db1.example:2380,m2=http://db2.example:2380,m3=ht
 ETCD_LISTEN_CLIENT_URLS=https://0.0.0.0:2379
 ETCD_ADVERTISE_CLIENT_URLS=https://db1.example:2379
 ETCD_CERT_FILE=${cert}
-ETCD_KEY_FILE=${key}`);
+ETCD_KEY_FILE=${key}
+ETCD_LISTEN_PEER_URLS=http://0.0.0.0:2380`);
 
   test("follow a listed member's short host name", () => {
     const { etcd, remarks } = named('/tls/db1.pem');
@@ -266,11 +278,15 @@ ETCD_KEY_FILE=${key}`);
     expect(remarks.join()).not.toMatch(/same path|private key/);
   });
 
-  test("are reported where they seem to be one host's own", () => {
-    expect(named('/tls/node01.pem').remarks).toContain(
-      "input:6: cert-file seems to be m1's own, but m2 gets the same path",
-    );
-  });
+  test.each(['/tls/node01.pem', '/tls/box7.pem', '/tls/member-north.pem', '/tls/host1/server.pem'])(
+    "are asked for where %s seems to be one host's own",
+    (cert) => expect(() => named(cert)).toThrow("input:6: cert-file seems to be m1's own, and nothing gives m2's"),
+  );
+
+  test.each(['/tls/server.pem', '/etc/k8s/x509/etcd-rsa2048.pem', '/opt/etcd-v3.5.1/server-2024.crt'])(
+    'are shared where %s names no host',
+    (cert) => expect(named(cert).etcd.tls.client.cert).toBe(cert),
+  );
 
   test('are reported where they seem to be mixed up', () => {
     expect(named('/tls/own.key', '/tls/own.crt').remarks).toContain(

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { NAME_PATTERN } from '../../spec/names.js';
-import { hostPort } from '../../util/address.js';
+import { canonicalAddress, hostPort, isLoopback } from '../../util/address.js';
 import { quoted } from '../../util/words.js';
 import { isPathFlag } from '../flags.js';
 import type { DataMap, Flags, Instance, Remark, Setting } from '../model.js';
@@ -16,16 +16,13 @@ export function onHost(
   remarks: Remark[],
 ): Omit<Instance, 'place'> {
   const { engine, image, name, user, published } = container;
-  const mounts = container.mounts
-    .filter(({ source }) => source !== '')
-    .toSorted((a, b) => b.target.length - a.target.length);
-  const spare = new Set(mounts);
+  const spare = new Set(mountsOf(container));
   const moved: Flags = new Map(flags);
   for (const [flag, setting] of flags) {
     if (isPathFlag(flag) && setting.value !== '') {
       const path = posix.resolve('/', setting.value);
-      const mount = mounts.find(({ target }) => `${path}/`.startsWith(`${target}/`));
-      if (mount) moved.set(flag, { ...setting, value: posix.join(mount.source, path.slice(mount.target.length)) });
+      const mount = mountOf(path, container);
+      if (mount) moved.set(flag, { ...setting, value: hostPath(path, container) });
       if (mount) spare.delete(mount);
       else if (!hasStandIn(path)) remarks.push(unmounted(flag, setting));
     } else if (published && /^listen-.*-urls$/.test(flag)) {
@@ -56,6 +53,21 @@ export function onHost(
   };
 }
 
+/** Where the host has a path of the container. One on no volume stays as it is. */
+export function hostPath(path: string, container: Container): string {
+  const mount = mountOf(path, container);
+  return mount ? posix.join(mount.source, path.slice(mount.target.length)) : path;
+}
+
+function mountOf(path: string, container: Container): Mount | undefined {
+  return mountsOf(container).find(({ target }) => `${path}/`.startsWith(`${target}/`));
+}
+
+/** The innermost first. */
+function mountsOf({ mounts }: Container): Mount[] {
+  return mounts.filter(({ source }) => source !== '').toSorted((a, b) => b.target.length - a.target.length);
+}
+
 function unmounted(flag: string, { place }: Setting): Remark {
   const hint = flag.endsWith('-dir')
     ? 'Save a snapshot before the takeover: that data ends with the container.'
@@ -65,9 +77,12 @@ function unmounted(flag: string, { place }: Setting): Remark {
 
 function publishedUrls(urls: string, published: NonNullable<Container['published']>): string {
   const outer = urls.split(',').flatMap((url) => {
-    const [, scheme, port] = /^\s*(\w+):\/\/.*:(\d+)\/?\s*$/.exec(url) ?? [];
-    const bound = published.get(Number(port));
-    return bound ? `${scheme}://${hostPort(bound.address.replace(/^\[|\]$/g, ''), bound.port)}` : [];
+    const [, scheme, host = '', port] = /^\s*(\w+):\/\/(.*):(\d+)\/?\s*$/.exec(url) ?? [];
+    // A published port does not lead to the container's own loopback.
+    if (isLoopback(canonicalAddress(host))) return [];
+    return published
+      .filter(({ inner }) => inner === Number(port))
+      .map((bound) => `${scheme}://${hostPort(bound.address.replace(/^\[|\]$/g, ''), bound.port)}`);
   });
   return [...new Set(outer)].join();
 }

@@ -21,7 +21,13 @@ export interface Container {
   env: Map<string, Setting>;
   envFile?: Setting;
   /** Absent on the host's network. Otherwise where each of its ports is published. */
-  published?: Map<number, { address: string; port: number }>;
+  published?: Published[];
+}
+
+interface Published {
+  inner: number;
+  address: string;
+  port: number;
 }
 
 /** The options of `run` that take no value. */
@@ -46,7 +52,7 @@ export function readContainer(
       'Look for a missing backslash.',
     );
   const container: Container = { engine, image, mounts: [], env: new Map() };
-  const published: Container['published'] = new Map();
+  const published: Published[] = [];
   let hostNetwork = false;
   for (const [option, { value, place }] of options) {
     if (option === '--name') container.name = value;
@@ -61,8 +67,7 @@ export function readContainer(
       const setting = parts.length > 0 ? { value: parts.join('='), place } : variables.values.get(name);
       if (setting) container.env.set(name, setting);
     } else if (option === '-p' || option === '--publish') {
-      const [, address = '0.0.0.0', outer, inner] = /^(?:(.+):)?(\d+):(\d+)(?:\/tcp)?$/.exec(value) ?? [];
-      if (outer) published.set(Number(inner), { address, port: Number(outer) });
+      published.push(...publishedBy(value));
     } else if (!SUPERVISION.test(option))
       variables.remarks.push(warning(place, `${quoted(option)} of ${program} run is dropped`));
   }
@@ -81,6 +86,17 @@ function splitOptions(words: Setting[]): { options: [string, Setting][]; rest: S
       ]);
   }
   return { options, rest: words.slice(at) };
+}
+
+/** `[ADDRESS:]PORT:INNER`, where both may be ranges. */
+function publishedBy(text: string): Published[] {
+  const [, address = '0.0.0.0', outer, first, last = first] =
+    /^(?:(.+):)?(\d{1,5})(?:-\d+)?:(\d{1,5})(?:-(\d{1,5}))?(?:\/tcp)?$/.exec(text) ?? [];
+  return Array.from({ length: outer ? Number(last) - Number(first) + 1 : 0 }, (_, step) => ({
+    inner: Number(first) + step,
+    address,
+    port: Number(outer) + step,
+  }));
 }
 
 function mountAsVolume(text: string): string {

@@ -1,11 +1,13 @@
 import { posix } from 'node:path';
+import { listed } from '../../util/data.js';
 import { quoted } from '../../util/words.js';
 import type { InputFile } from '../input.js';
 import type { Flags, Instance, Remark, Setting } from '../model.js';
-import { hasStandIn, type Outside } from '../outside.js';
+import { hasStandIn, Outside } from '../outside.js';
 import { error, fatal, warning } from '../remarks.js';
+import { checkExternalVersion } from '../versions.js';
 import { flagsOfConfig, isConfig } from './config.js';
-import { onHost } from './contained.js';
+import { hostPath, onHost } from './contained.js';
 import { environmentOf } from './environment.js';
 import { flagsOfArguments } from './flags.js';
 import { isWrapper, type Launch, launchIn, launchOf } from './launch.js';
@@ -37,7 +39,7 @@ export function readHost(files: InputFile[], outside: Outside, remarks: Remark[]
   const given = container
     ? new Map([...(container.envFile ? variables.values : []), ...container.env])
     : variables.values;
-  const { flags: fromVariables, version, env } = environmentOf(given, variables, Boolean(service ?? container));
+  const { flags: fromVariables, version, env, admin } = environmentOf(given, variables, Boolean(service ?? container));
   const { flags: fromWords, role } = flagsOfArguments(launch?.words ?? spareArguments(variables), remarks);
   const flags = settled(files, fromVariables, fromWords, sources);
   checkComplete(flags, sources, role !== undefined);
@@ -45,8 +47,24 @@ export function readHost(files: InputFile[], outside: Outside, remarks: Remark[]
   const place = flags.get('name')?.place ?? launch?.program.place ?? { file: files[0]?.name ?? '', line: 1 };
   const runtime = { ...service?.runtime(!container, remarks), ...pod?.runtime, env };
   const found = container ? onHost(flags, container, runtime, remarks) : native(flags, service, launch, runtime);
-  const instance = { ...found, place, role, machine: givenHostname(outside), version: found.version ?? version };
+  const pair =
+    admin && container ? { cert: hostPath(admin.cert, container), key: hostPath(admin.key, container) } : admin;
+  const instance = {
+    ...found,
+    place,
+    role,
+    admin: pair,
+    machine: givenHostname(outside),
+    version: found.version ?? version,
+  };
   return pod?.ofKubeadm ? leftToKubeadm(instance, remarks) : instance;
+}
+
+/** The paths of the environment files that these files name, and whether they are one themselves. */
+export function variableFilesOf(files: InputFile[]): { named: string[]; isOne: boolean } {
+  const { service, launch, hasVariables } = readSources(files, new Variables(new Outside(), []));
+  const named = [...(service?.settings('EnvironmentFile') ?? []), launch?.container?.envFile ?? []].flat();
+  return { named: named.map(({ value }) => value.replace(/^-/, '')), isOne: hasVariables };
 }
 
 /** Only if the files use it, as a package's unit does with `%H`. */
@@ -122,8 +140,20 @@ function settled(files: InputFile[], fromVariables: Flags, fromWords: Flags, { c
       variables.remarks.push(warning(place, `${flag} is dropped: beside a configuration file, etcd ignores it`));
     return new Map(config);
   }
+  reportOverridden(fromVariables, fromWords, variables.remarks);
   const order = ([, { place }]: [string, Setting]): number => files.findIndex(({ name }) => name === place.file);
   return new Map([...flags, ...config].sort((a, b) => order(a) - order(b)));
+}
+
+function reportOverridden(fromVariables: Flags, fromWords: Flags, remarks: Remark[]): void {
+  const lost = [...fromVariables].filter(
+    ([flag, { value }]) => value !== '' && (fromWords.get(flag)?.value ?? value) !== value,
+  );
+  const [first] = lost;
+  if (!first) return;
+  const names = lost.map(([flag]) => `ETCD_${flag.toUpperCase().replaceAll('-', '_')}`);
+  const hint = 'etcd 3.4 and later refuse such a pair, so check that these files are the ones in use.';
+  remarks.push(warning(first[1].place, `flags override ${listed(names)}`, hint));
 }
 
 function checkComplete(
@@ -142,6 +172,7 @@ function leftToKubeadm(instance: Instance, remarks: Remark[]): Instance {
   const message =
     'kubeadm runs this etcd, so Quorate leaves its pod alone; its list of members dates from its first start';
   remarks.push(warning(instance.place, message, "Give every control plane's manifest, or use `quorate adopt HOST`."));
+  checkExternalVersion(instance.version, remarks);
   const pair = posix.join(posix.dirname(instance.flags.get('cert-file')?.value ?? '/'), 'healthcheck-client');
   return {
     ...instance,

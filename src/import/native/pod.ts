@@ -16,7 +16,8 @@ export interface Pod {
   ofKubeadm: boolean;
 }
 
-const HINT = 'import reads the static pod of an etcd member, as in /etc/kubernetes/manifests.';
+const HINT =
+  'import reads the static pod of an etcd member, as in /etc/kubernetes/manifests. For a cluster that runs, use `quorate adopt HOST`.';
 
 export function isManifest(file: InputFile): boolean {
   const keys = topKeys(file);
@@ -112,10 +113,9 @@ function mountsOf(pod: Tree, container: Tree): Mount[] {
 
 function portsOf(container: Tree): Container['published'] {
   const published = itemsAt(container, 'ports').filter((port) => textAt(port, 'hostPort'));
-  return new Map(
-    published.map((port) => [
-      Number(textAt(port, 'containerPort')),
-      { address: textAt(port, 'hostIP') ?? '0.0.0.0', port: Number(textAt(port, 'hostPort')) },
-    ]),
-  );
+  return published.map((port) => ({
+    inner: Number(textAt(port, 'containerPort')),
+    address: textAt(port, 'hostIP') ?? '0.0.0.0',
+    port: Number(textAt(port, 'hostPort')),
+  }));
 }

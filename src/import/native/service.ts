@@ -26,11 +26,14 @@ export class Service {
     return own.slice(own.findLastIndex(({ value }) => value === '') + 1);
   }
 
-  last(name: string): Setting | undefined {
-    const directive = this.all(name).at(-1);
-    return (
-      directive && withSpecifiers({ value: directive.value, place: directive.placeAt(0) }, this.name, this.variables)
+  settings(name: string): Setting[] {
+    return this.all(name).map(({ value, placeAt }) =>
+      withSpecifiers({ value, place: placeAt(0) }, this.name, this.variables),
     );
+  }
+
+  last(name: string): Setting | undefined {
+    return this.settings(name).at(-1);
   }
 
   /** Whether the unit itself is among the files, and not only drop-ins. */

@@ -16,6 +16,7 @@ import {
   Pattern,
   textOf,
   Unknown,
+  unknownAmong,
   unknownIn,
   unsupported,
   type Value,
@@ -104,7 +105,7 @@ function lookUp({ hiera, declarations }: Evaluator, name: string, args: Value[],
 function compute({ site: { budget } }: Evaluator, { name, place }: Call, args: Value[]): Value | undefined {
   const pure = PURE_FUNCTIONS.get(name);
   if (!pure && name !== 'split') return undefined;
-  const unknown = unknownIn(STRUCTURAL.test(name) ? args.filter((value) => value instanceof Unknown) : args);
+  const unknown = STRUCTURAL.test(name) ? unknownAmong(args) : unknownIn(args);
   if (unknown) return unknown;
   budget.charge(place, () => args);
   if (pure) return pure(args, (length) => budget.allow(length, place));

@@ -19,6 +19,7 @@ import {
   Pattern,
   textOf,
   Unknown,
+  unknownAmong,
   unknownIn,
   unsupported,
   type Value,
@@ -56,7 +57,7 @@ export class Evaluator {
     return this.site.budget.charge(expression.place, () => this.compute(expression, scope));
   }
 
-  /** Runs code that may or may not apply. Of what it yields, only the values from outside are worth asking for. */
+  /** Runs code that may or may not apply. What it yields depends on the condition. */
   inDoubt(condition: Unknown, run: () => Value): Unknown {
     const before = this.doubt;
     this.doubt = new Unknown([...before, ...condition.causes]).causes;
@@ -156,9 +157,7 @@ export class Evaluator {
     }
     const right = this.evaluate(second, scope);
     // Joining lists or hashes needs none of their items.
-    const unknown = unknownIn(
-      operator === '+' || operator === '<<' ? [left, right].filter((value) => value instanceof Unknown) : [left, right],
-    );
+    const unknown = (operator === '+' || operator === '<<' ? unknownAmong : unknownIn)([left, right]);
     if (unknown) return unknown;
     if (operator !== '=~' && operator !== '!~')
       return orElse(operate(operator, left, right), `this use of ${operator}`, place);

@@ -66,6 +66,7 @@ export function instanceOf(declared: EtcdClass, reading: Reading): Instance {
     place,
     flags: new Map([...flags, ...(proxy ? flagsAt(place, { proxy }) : [])]),
     defaults,
+    unknown: [...declared.attributes].flatMap(([name, { value }]) => (unknownIn(value) ? flagOf(name) : [])),
     machine: facts.known('fqdn') ?? facts.known('ipaddress') ?? facts.node,
     ...installation(parameters, remarks),
   };

@@ -1,6 +1,6 @@
 import { IMPORT_LIMITS } from '../limits.js';
 import type { Place, Remark } from '../model.js';
-import { outsideSubset } from './subset.js';
+import { outsideSubset, possibly } from './subset.js';
 
 /** `null` is Puppet's `undef`. */
 export type Value = null | boolean | number | string | Value[] | Hash | Pattern | Unknown;
@@ -75,11 +75,19 @@ export function textOf(value: Value): string {
   return value instanceof Pattern ? `/${value.source}/` : String(value ?? '');
 }
 
-/** What lies outside the subset in a branch counts only once that branch is known to be taken. */
+/** What lies outside the subset in a branch is told beside the doubt, as it counts only if that branch is taken. */
 export function doubted(doubt: Cause[], value: Value): Unknown {
   const within = unknownIn(value);
-  const asked = within?.causes.filter((cause) => typeof cause === 'string') ?? [];
-  return new Unknown([...doubt, ...asked], { secret: within?.traits.secret });
+  const own = (within?.causes ?? []).filter((cause) => !doubt.includes(cause));
+  const asked = own.filter((cause) => typeof cause === 'string');
+  const unreadable = own.filter((cause) => typeof cause !== 'string').map(possibly);
+  return new Unknown([...doubt, ...asked, ...unreadable], { secret: within?.traits.secret });
+}
+
+/** The unknown among values that are joined without a look at their items. It also tells of the unknown items. */
+export function unknownAmong(values: Value[]): Unknown | undefined {
+  const whole = unknownIn(values.filter((value) => value instanceof Unknown));
+  return whole && doubted(whole.causes, values);
 }
 
 export function orElse(value: Value | undefined, construct: string, place: Place): Value {

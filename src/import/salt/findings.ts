@@ -32,8 +32,9 @@ export function readSalt(files: InputFile[], outside: Outside): Findings {
   if (kubernetes?.etcd) instances.push(kubernetes.etcd);
   for (const minion of minions) dropUnread(minion, nodes.includes(minion));
 
-  askFor([...notes.gaps], read, outside);
-  outside.settle(unsupportedVersions({ instances, remarks: [], ...kubernetes?.findings }, outside));
+  const versionErrors = unsupportedVersions({ instances, remarks: [], ...kubernetes?.findings }, outside);
+  askFor([...notes.gaps], read, outside, versionErrors);
+  outside.settle(versionErrors);
   checkDistinct(instances, notes.remarks);
   stopAtErrors(withCause(notes.remarks, read));
   if (instances.length === 0) explainNothing(files, minions, read, outside);
@@ -99,16 +100,13 @@ function dropUnread({ etcd, kubernetes }: Minion, isNode: boolean): void {
 }
 
 /** What only Salt can work out comes first: its output answers every other question too. */
-function askFor(gaps: Gap[], read: Layers, outside: Outside): void {
+function askFor(gaps: Gap[], read: Layers, outside: Outside, further: Remark[]): void {
   const route = read.layers.some(({ origin }) => origin === 'reclass') ? EXACT_RECLASS_ROUTE : EXACT_ROUTE;
-  stopAtErrors(
-    gaps.flatMap((gap) => {
-      if (gap.kind === 'unsupported') return error(gap.at, `${gap.construct} is outside what import evaluates`, route);
-      return gap.kind === 'fault'
-        ? error(gap.at, gap.message, `Correct it, unless Salt accepts the file. ${route}`)
-        : [];
-    }),
-  );
+  const unreadable = gaps.flatMap((gap) => {
+    if (gap.kind === 'unsupported') return error(gap.at, `${gap.construct} is outside what import evaluates`, route);
+    return gap.kind === 'fault' ? error(gap.at, gap.message, `Correct it, unless Salt accepts the file. ${route}`) : [];
+  });
+  if (unreadable.length > 0) throw new ImportError([...unreadable, ...further]);
   for (const gap of gaps) if (gap.kind === 'value') outside.need(outside.value(gap.name, gap.at));
 }
 

@@ -1,12 +1,13 @@
 import { NAME_PATTERN } from '../../spec/names.js';
 import { isLoopback, type Url } from '../../util/address.js';
 import { same } from '../../util/data.js';
+import { quoted } from '../../util/words.js';
 import { type Data, type DataMap, isDataMap, type Remark } from '../model.js';
-import { warning } from '../remarks.js';
-import { isAddress, preferred, urlsOf } from '../urls.js';
+import { error, warning } from '../remarks.js';
+import { canBind, isAddress, preferred, urlsOf } from '../urls.js';
 import { shortened } from './hoist.js';
 import { hasV2 } from './keys.js';
-import { listeningOf } from './listeners.js';
+import { listenersOf, listeningOf } from './listeners.js';
 import { hostOf, settingsOf } from './member.js';
 import { type Context, type Process, placeOf, proxyModeOf } from './process.js';
 import { sideTls } from './tls.js';
@@ -47,8 +48,13 @@ function proxyOf(process: Process, found: string, shared: DataMap, { version, re
   const mode = found.startsWith('v2') && !hasV2(version) ? 'grpc' : found;
   if (mode !== found)
     remarks.push(warning(placeOf(process, 'proxy'), `etcd ${version} has no v2 proxy, so this becomes a gRPC proxy`));
-  const listeners = listenersOf(process, remarks);
-  const listener = preferred(listeners) ?? { secure: false, address: 'localhost', port: process.role ? 23790 : 2379 };
+  const listeners = proxyListenersOf(process, remarks);
+  const listener = preferred(listeners) as Url;
+  for (const { address } of listeners.filter((each) => !canBind(each.address))) {
+    const message = `this proxy listens on ${quoted(address)}, and etcd binds IP addresses only`;
+    const hint = 'Write its IP address there, or a placeholder such as <IP> to give with --set IP=…';
+    remarks.push(error(placeOf(process, 'listen-addr', 'listen-client-urls'), message, hint));
+  }
   const advertised = preferred(urlsOf('advertise-client-urls', process.flags.get('advertise-client-urls'), remarks));
   const dialled = [advertised, listener].flatMap((url) => (url && isAddress(url.address) ? url : []));
   const host = hostOf(process, dialled, remarks);
@@ -76,12 +82,12 @@ function proxyOf(process: Process, found: string, shared: DataMap, { version, re
   };
 }
 
-function listenersOf({ flags }: Process, remarks: Remark[]): Url[] {
+function proxyListenersOf(process: Process, remarks: Remark[]): Url[] {
+  const { flags, role } = process;
+  if (!role) return listenersOf(process, 'client', 'etcd.listen-client-urls', remarks);
+  const scheme = flags.has('cert-file') ? 'https' : 'http';
+  const usual = { secure: scheme === 'https', address: '127.0.0.1', port: 23790 };
   const bare = flags.get('listen-addr');
-  if (!bare) return urlsOf('listen-client-urls', flags.get('listen-client-urls'), remarks);
-  return urlsOf(
-    'listen-addr',
-    { ...bare, value: `${flags.has('cert-file') ? 'https' : 'http'}://${bare.value}` },
-    remarks,
-  );
+  const urls = urlsOf('listen-addr', bare && { ...bare, value: `${scheme}://${bare.value}` }, remarks);
+  return urls.length > 0 ? urls : [usual];
 }

@@ -16,7 +16,7 @@ import { tlsOf } from './tls.js';
 export function memberOf(member: Member, isAlone: boolean, context: Context): DataMap {
   const { version, remarks } = context;
   const { process } = member;
-  const { peer, client } = sidesOf(member, isAlone, context);
+  const { peer, client } = sidesOf(member, isAlone, remarks);
   const host = hostOf(process, [peer, client], remarks);
   const own = (address: string): string | undefined => (address === host ? undefined : address);
   const addresses =

@@ -2,6 +2,7 @@ import { isSwitchedOn } from '../../catalog/options/values.js';
 import { isEtcdFlag } from '../flags.js';
 import type { Flags, Instance, Place, Remark } from '../model.js';
 import type { Outside } from '../outside.js';
+import { givenFlags } from './answers.js';
 
 /** Only a first start reads these, or only a mode that is gone, so nobody is asked for their values. */
 const IRRELEVANT = /^(initial-cluster-(token|state)|discovery(-.*)?|proxy-.*|force-new-cluster)$/;
@@ -22,7 +23,7 @@ export interface Context {
 }
 
 export function processOf({ defaults = new Map(), ...instance }: Instance, outside: Outside): Process {
-  const flags: Flags = new Map([...defaults, ...instance.flags, ...overrides(outside)]);
+  const flags: Flags = new Map([...defaults, ...instance.flags, ...givenFlags('etcd.', outside, /^version$/)]);
   const implied = new Set([...defaults.keys()].filter((flag) => flags.get(flag) === defaults.get(flag)));
   for (const [flag, { value, place }] of flags) {
     const filled = value.trim().replace(PLACEHOLDER, (_, a, b, c) => outside.value(a ?? b ?? c, place));
@@ -36,16 +37,6 @@ export function processOf({ defaults = new Map(), ...instance }: Instance, outsi
   for (const [flag, { value }] of flags) if (matters(flag)) outside.need(value);
   outside.need(JSON.stringify([instance.host, instance.settings]));
   return process;
-}
-
-function overrides(outside: Outside): Flags {
-  const flags: Flags = new Map();
-  for (const name of outside.names()) {
-    const flag = /^etcd\.(?!version$)(.+)$/.exec(name)?.[1];
-    if (flag && isEtcdFlag(flag))
-      flags.set(flag, { value: outside.find(name) ?? '', place: { file: `--set ${name}` } });
-  }
-  return flags;
 }
 
 export function placeOf({ flags, place }: Process, ...candidates: string[]): Place {

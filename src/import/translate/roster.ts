@@ -3,8 +3,10 @@ import { quoted } from '../../util/words.js';
 import type { Remark } from '../model.js';
 import { error, warning } from '../remarks.js';
 import { PEER_URLS, type Peer, peersOf, sameUrl, urlsOf } from '../urls.js';
-import { modelled, unswappedFile } from './modelled.js';
-import { type Process, placeOf, proxyModeOf } from './process.js';
+import { withAddresses } from './addresses.js';
+import { memberFlags, withFlags } from './answers.js';
+import { modelled } from './modelled.js';
+import { type Context, type Process, placeOf, proxyModeOf } from './process.js';
 
 /** One of these makes settings those of a cluster, and not a fragment of some. */
 const DEFINING = /^(name|data-dir|initial-cluster|(listen|advertise|initial-advertise)-(client|peer)-urls)$/;
@@ -16,17 +18,23 @@ export interface Member {
   process: Process;
   /** Its entry in the initial cluster. */
   entry?: Peer;
+  /** An address from `--set` that no placeholder has taken, to advertise in place of loopback. */
+  address?: string;
   /** The member or proxy whose settings stand in for its own, which no file gives. */
   modelledOn?: string;
 }
 
 /** Every member: those that the files describe, and those that they only list. */
-export function rosterOf(processes: Process[], remarks: Remark[]): Member[] {
+export function rosterOf(processes: Process[], context: Context): Member[] {
+  const { outside, remarks } = context;
   const lists = processes.map((process) => peersOf(process.flags.get('initial-cluster'), remarks));
   const entries = new Map(lists.flat().map((peer) => [peer.name, peer]));
-  const described = processes.flatMap((process, index) =>
-    process.role || proxyModeOf(process) ? [] : (describe(process, lists[index] ?? [], remarks) ?? []),
-  );
+  const described = processes
+    .flatMap((process, index) =>
+      process.role || proxyModeOf(process) ? [] : (describe(process, lists[index] ?? [], remarks) ?? []),
+    )
+    .map((member) => ({ ...member, process: withFlags(member.process, memberFlags(member.name, outside)) }))
+    .map((member) => withAddresses(member, context));
   checkOneCluster(processes, lists, remarks);
   const source = processes[lists.findIndex((peers) => peers.length > 0)];
   const model = described[0] ?? (source && { name: source.flags.get('name')?.value ?? '', process: source });
@@ -36,7 +44,7 @@ export function rosterOf(processes: Process[], remarks: Remark[]): Member[] {
     const own = described.find((member) => member.entry?.name === entry.name || member.name === entry.name);
     if (own) members.set(own.name, own);
     else if (model) {
-      members.set(entry.name, modelled(entry, model));
+      members.set(entry.name, withAddresses(modelled(entry, model, context), context));
       inferred.push(entry.name);
     }
   }
@@ -47,17 +55,9 @@ export function rosterOf(processes: Process[], remarks: Remark[]): Member[] {
       : 'set up as this file says, and otherwise with the defaults';
     const message = `only initial-cluster names ${listed(inferred)}, taken to be ${like}`;
     remarks.push(warning(placeOf(model.process, 'initial-cluster'), message, "Add each host's file if they differ."));
-    checkOwnFiles(model, members.get(inferred[0] ?? '') as Member, remarks);
   }
   if (entries.size === 0) checkUnlisted(described, remarks);
   return [...members.values()];
-}
-
-function checkOwnFiles(model: Member, other: Member, remarks: Remark[]): void {
-  const [flag, setting] = unswappedFile(model, other) ?? [];
-  if (!setting) return;
-  const message = `${flag} seems to be ${model.name}'s own, but ${other.name} gets the same path`;
-  remarks.push(warning(setting.place, message, "Add each host's file, or give each member its `tls`."));
 }
 
 /** Nothing, for settings that all the listed members share. */
@@ -113,7 +113,7 @@ function checkUnlisted(described: Member[], remarks: Remark[]): void {
   const state = flags?.get('initial-cluster-state');
   const hint = "Give every member's file, or --set etcd.initial-cluster=NAME=URL,…, or run `quorate adopt HOST`.";
   if (!discovery && state?.value === 'existing' && described.length === 1)
-    remarks.push(warning(state.place, 'this member joined a cluster, whose other members the files do not list', hint));
+    remarks.push(error(state.place, 'this member joined a cluster, whose other members the files do not list', hint));
   if (!discovery) return;
   const message = 'the members find each other by discovery, so the files do not list them';
   remarks.push((described.length > 1 ? warning : error)(discovery.place, message, hint));

@@ -1,83 +1,144 @@
 import { urlOf } from '../../model/settings.js';
-import { listensOnAdvertised } from '../../spec/checks/reach.js';
 import type { SideName } from '../../spec/types.js';
-import { bindable, isLoopback, isWildcard, type Url } from '../../util/address.js';
+import { addressesOverlap, bindable, isLoopback, isWildcard, type Url } from '../../util/address.js';
 import { same } from '../../util/data.js';
-import { quoted } from '../../util/words.js';
-import type { Place, Remark } from '../model.js';
-import { error, warning } from '../remarks.js';
-import { isAddress, PEER_URLS, preferred, sameUrl, urlsOf } from '../urls.js';
-import { type Listening, listeningOf } from './listeners.js';
-import { type Context, placeOf } from './process.js';
+import type { Remark } from '../model.js';
+import { question, warning } from '../remarks.js';
+import { CLIENT_URLS, canBind, isAddress, PEER_URLS, preferred, reachable, sameUrl, urlsOf } from '../urls.js';
+import { memberKey, setOption } from './answers.js';
+import { type Listening, listenersOf, listeningOf, serves } from './listeners.js';
+import { placeOf } from './process.js';
 import type { Member } from './roster.js';
-
-const CLIENT_URLS = 'advertise-client-urls';
 
 /** The URL that a side is known by, with what it binds and what else it advertises. */
 export interface Side extends Url, Listening {
   further: string[];
 }
 
-export function sidesOf(member: Member, isAlone: boolean, { outside, remarks }: Context): Record<SideName, Side> {
-  const { process } = member;
-  const urls = (flag: string): Url[] => urlsOf(flag, process.flags.get(flag), remarks);
-  const given = outside.find(`etcd.members.${member.name}.address`);
-  const sideOf = (side: SideName, flag: string, implied: (listeners: Url[]) => Url[]): Side => {
-    const listeners = urls(`listen-${side}-urls`);
-    const place = placeOf(process, flag, 'initial-cluster', `listen-${side}-urls`);
-    const stated = side === 'peer' ? peerUrls(member, urls(flag), remarks) : urls(flag);
-    const advertised = stated.length > 0 ? stated : implied(listeners);
-    const first = preferred(advertised) as Url;
-    const url = dialable(first, member, given, place, remarks);
-    const isServed = ({ port }: Url): boolean =>
-      !process.implied.has(flag) || listeners.some((listener) => listener.port === port);
-    const others = advertised.filter((each) => !same(each, first) && !same(each, url) && isServed(each));
-    const kept = others.filter((each) => side === 'client' && isAddress(each.address) && (url.secure || !each.secure));
-    for (const other of others.filter((each) => !kept.includes(each)))
-      remarks.push(warning(place, `${urlOf(other)} is no longer advertised: the ${side} URL is ${urlOf(url)}`));
-    return { ...url, ...listeningOf(url, listeners, side, process, remarks), further: [...new Set(kept.map(urlOf))] };
-  };
-  const peer = sideOf('peer', PEER_URLS, ([first]) => [{ secure: false, port: 2380, ...first, address: 'localhost' }]);
-  const client = sideOf('client', CLIENT_URLS, (listeners) => [impliedClientUrl(peer, listeners)]);
-  if (member.modelledOn === undefined && !process.flags.has('listen-client-urls') && !isLoopback(client.address)) {
-    const message = `without listen-client-urls etcd serves localhost alone; it will also serve ${urlOf(client)}`;
-    remarks.push(warning(placeOf(process, CLIENT_URLS), message, 'Set `listen` if it should not.'));
+export function sidesOf(member: Member, isAlone: boolean, remarks: Remark[]): Record<SideName, Side> {
+  const peer = peerSide(member, isAlone, remarks);
+  return { peer, client: clientSide(member, peer, remarks) };
+}
+
+function peerSide(member: Member, isAlone: boolean, remarks: Remark[]): Side {
+  const { name, process } = member;
+  const key = memberKey(name, 'listen-peer-urls');
+  let listeners = listenersOf(process, 'peer', key, remarks);
+  const stated = peerUrls(member, urlsOf(PEER_URLS, process.flags.get(PEER_URLS), remarks), remarks);
+  const first = preferred(stated) ?? { ...(listeners[0] as Url), address: 'localhost' };
+  const url = inPlaceOfLoopback(first, member.address, listeners);
+  for (const other of stated.filter((each) => !same(each, first) && !same(each, url))) {
+    const message = `${urlOf(other)} is no longer advertised: the peer URL is ${urlOf(url)}`;
+    remarks.push(warning(placeOf(process, PEER_URLS, 'initial-cluster'), message));
   }
-  if (isAlone) return { peer, client: reachable(client, 'client', member, remarks) };
-  const open = { ...client, address: peer.address };
-  const isOpen = isLoopback(client.address) && !isLoopback(peer.address) && open.listen && isCovered(open);
-  if (isOpen) {
-    const message = "clients are told each member's peer address in place of loopback, since it serves them there too";
-    remarks.push(warning(placeOf(process, CLIENT_URLS), message));
+  // Nobody dials the peer port of a sole member, so any address will do there.
+  if (!serves(isAlone ? listeners.map((each) => ({ ...each, address: '0.0.0.0' })) : listeners, url)) {
+    const place = placeOf(process, 'listen-peer-urls', PEER_URLS, 'initial-cluster');
+    const message = `${name} has the peer URL ${urlOf(url)}, but listens for peers on ${shown(listeners)} only`;
+    const likely = urlOf({ ...url, address: canBind(url.address) ? url.address : 'IP' });
+    const hint = `Add the file that sets listen-peer-urls, or give ${setOption(key, likely)}`;
+    remarks.push(question(place, message, hint, 'it will listen there too'));
+    const own = { ...url, address: bindable(url.address) };
+    listeners = [
+      own,
+      ...listeners.filter((each) => each.port !== own.port || !addressesOverlap(each.address, own.address)),
+    ];
   }
+  return { ...url, ...listeningOf(url, listeners, 'peer', process, remarks), further: [] };
+}
+
+function clientSide(member: Member, peer: Url, remarks: Remark[]): Side {
+  const { name, process } = member;
+  const written = listenersOf(process, 'client', memberKey(name, 'listen-client-urls'), remarks);
+  const advertised = clientUrls(member, peer, written, remarks);
+  const listeners = withAdvertisedPort(member, written, advertised, remarks);
+  const secure = listeners.some((listener) => listener.secure);
+  const usable = advertised.filter((url) => url.secure === secure && serves(listeners, url));
+  const url = preferred(usable) ?? servedUrl(listeners, advertised[0] ?? peer, peer);
+  const unservable = advertised.filter((each) => each.secure && !secure);
+  const place = placeOf(process, 'listen-client-urls', CLIENT_URLS);
+  if (unservable.length > 0) {
+    remarks.push(unserved(member, unservable, listeners, 'that is no longer advertised'));
+  } else if (usable.length === 0) {
+    // The file knows a member by a client URL that it serves, over https if it serves any.
+    const problem = advertised.some((each) => serves(listeners, each))
+      ? 'etcd also serves https'
+      : `etcd listens on ${shown(listeners)} only`;
+    remarks.push(warning(place, `${shown(advertised)} is advertised, but ${problem}: ${urlOf(url)} is advertised too`));
+  } else if (
+    isLoopback(url.address) &&
+    reachable(peer.address) &&
+    serves(listeners, { ...url, address: peer.address })
+  ) {
+    const message = 'clients are told a loopback URL, although other hosts are served too';
+    remarks.push(warning(placeOf(process, CLIENT_URLS), message, 'Change `clientAddress` to tell them another.'));
+  }
+  const further = advertised.filter((each) => !same(each, url) && !unservable.includes(each));
   return {
-    peer: reachable(peer, 'peer', member, remarks),
-    client: isOpen ? open : reachable(client, 'client', member, remarks),
+    ...url,
+    ...listeningOf(url, listeners, 'client', process, remarks),
+    further: [...new Set(further.map(urlOf))],
   };
 }
 
-function isCovered({ address, port, listen, extra }: Side): boolean {
-  return !listen || listensOnAdvertised({ address, port, listen, alsoListen: extra });
+/** Something leads from the advertised port to another, such as a container's network, which a takeover may end. */
+function withAdvertisedPort(member: Member, listeners: Url[], advertised: Url[], remarks: Remark[]): Url[] {
+  const wanted = preferred(advertised) as Url;
+  const open = listeners.filter(({ address, secure }) => !isLoopback(address) && secure === wanted.secure);
+  const isBound = ({ port }: Url): boolean => listeners.some((listener) => listener.port === port);
+  if (open.length === 0 || advertised.some(isBound)) return listeners;
+  remarks.push(unserved(member, advertised, listeners, `it will listen on port ${wanted.port} too`));
+  return [...open.map((listener) => ({ ...listener, port: wanted.port })), ...listeners];
 }
 
-/** The file refuses an advertised address that is not listened on, so such a side is written another way. */
-function reachable(side: Side, name: SideName, { process }: Member, remarks: Remark[]): Side {
-  const { listen, further } = side;
-  if (!listen || isCovered(side)) return side;
-  const say = (outcome: string): void => {
-    const message = `${urlOf(side)} is advertised, but etcd listens on ${listen.join(' and ')} only: ${outcome}`;
-    remarks.push(warning(placeOf(process, `listen-${name}-urls`), message));
-  };
-  // A peer URL is the member's identity, so there it is the listener that gives way.
-  if (name === 'peer') {
-    say('it will listen there too');
-    const own = bindable(side.address);
-    return { ...side, listen: isWildcard(own) ? [own] : [own, ...listen] };
+function unserved({ name, process }: Member, urls: Url[], listeners: Url[], assumed: string): Remark {
+  const message = `${name} advertises ${shown(urls)}, but listens for clients on ${shown(listeners)} only`;
+  const options = ['listen-client-urls', CLIENT_URLS].map((flag) => setOption(memberKey(name, flag), 'URLS'));
+  const hint = `Add the file that sets its URLs, or give ${options.join(' or ')}`;
+  return question(placeOf(process, 'listen-client-urls', CLIENT_URLS), message, hint, assumed);
+}
+
+function clientUrls({ name, process, address: given }: Member, peer: Url, listeners: Url[], remarks: Remark[]): Url[] {
+  const stated = urlsOf(CLIENT_URLS, process.flags.get(CLIENT_URLS), remarks);
+  const served = servedUrl(listeners, peer, peer);
+  if (stated.length === 0 && listeners.some(({ address }) => !isLoopback(address))) {
+    const message = `nothing says which client URL ${name} advertises`;
+    const hint = `Add the file that does, or give ${setOption(memberKey(name, CLIENT_URLS), urlOf(served))}`;
+    remarks.push(
+      question(placeOf(process, CLIENT_URLS, 'listen-client-urls'), message, hint, `${urlOf(served)} is assumed`),
+    );
   }
-  const address = listen[0] ?? side.address;
-  say(`the client address is ${address}, and that URL is kept under extraUrls`);
-  const moved = { ...side, address };
-  return { ...moved, further: [urlOf(side), ...further.filter((url) => url !== urlOf(moved))] };
+  const usual = served.address === '127.0.0.1' ? { ...served, address: 'localhost' } : served;
+  const urls = stated.length > 0 ? stated : [usual];
+  // Beside another peer address, the given one is what the member binds.
+  if (given === undefined || (reachable(peer.address) ?? given) !== given) return urls;
+  if (urls.some(({ address }) => !isLoopback(address))) return urls;
+  const moved = urls.map((url) => inPlaceOfLoopback(url, given, listeners));
+  if (same(moved, urls) && !isLoopback(given)) {
+    const message = `${name} does not listen for clients on ${given}, so it goes on advertising ${shown(urls)}`;
+    const hint = 'To serve other hosts, set its `address` and `listen` after the takeover.';
+    remarks.push(warning(placeOf(process, 'listen-client-urls', CLIENT_URLS), message, hint));
+  }
+  return moved;
+}
+
+/** The given address is advertised only where it is served already. */
+function inPlaceOfLoopback(url: Url, given: string | undefined, listeners: Url[]): Url {
+  if (given === undefined || !isLoopback(url.address)) return url;
+  const bound = listeners.filter(({ address }) => isWildcard(address) || address === given);
+  return serves(bound, { ...url, address: given }) ? { ...url, address: given } : url;
+}
+
+/** A URL that leads to a listener. For a wildcard it has the address of the first of `known` that others can reach. */
+function servedUrl(listeners: Url[], ...known: Url[]): Url {
+  const secured = listeners.filter(({ secure }) => secure);
+  const listener = preferred(secured.length > 0 ? secured : listeners) as Url;
+  if (!isWildcard(listener.address)) return listener;
+  return { ...listener, address: known.map(({ address }) => address).find(reachable) ?? 'localhost' };
+}
+
+function shown(urls: Url[]): string {
+  return urls.map(urlOf).join();
 }
 
 /** Those that the member and the initial cluster agree on come first. */
@@ -94,20 +155,4 @@ function peerUrls({ name, process, entry, modelledOn }: Member, stated: Url[], r
     );
   }
   return [...agreed, ...stated];
-}
-
-/** With neither flag, etcd serves localhost alone. */
-function impliedClientUrl(peer: Url, listeners: Url[]): Url {
-  const listener = preferred(listeners) ?? { secure: false, address: 'localhost', port: 2379 };
-  return isWildcard(listener.address) ? { ...listener, address: peer.address } : listener;
-}
-
-function dialable(url: Url, { name, entry }: Member, given: string | undefined, place: Place, remarks: Remark[]): Url {
-  if (given !== undefined && (!isAddress(url.address) || isLoopback(url.address))) return { ...url, address: given };
-  if (isAddress(url.address)) return url;
-  const likely = entry?.urls.find(({ address }) => isAddress(address))?.address ?? 'ADDRESS';
-  const why = isWildcard(url.address) ? 'which nobody can connect to' : 'which is no address';
-  const hint = `Give its address with --set etcd.members.${name}.address=${likely}`;
-  remarks.push(error(place, `${name} advertises ${quoted(url.address)}, ${why}`, hint));
-  return url;
 }

@@ -2,7 +2,7 @@ import { atLeast } from '../../catalog/version.js';
 import type { SideName } from '../../spec/types.js';
 import { same } from '../../util/data.js';
 import { type Data, type DataMap, isDataMap, type Remark } from '../model.js';
-import { error, warning } from '../remarks.js';
+import { error, question, warning } from '../remarks.js';
 import { isOn, type Process, placeOf } from './process.js';
 
 const KEY_FILE = /(^|[-_./])(priv(ate)?)?key(\.pem)?$/i;
@@ -48,18 +48,29 @@ export function sideTls(
   checkRoles(process, prefix, remarks);
   const caOf = (own: string): string | undefined => setting(`${own}trusted-ca-file`) ?? setting(`${own}ca-file`);
   const kind: DataMap = { type: 'files', cert, key, ca: caOf(prefix) ?? caOf(otherPrefix) ?? cert };
-  if (!caOf(prefix))
-    remarks.push(
-      warning(place, `no CA is named for the ${side} side, so ${kind.ca} stands in`, 'Check `ca` under `tls`.'),
-    );
   const demanded = isOn(process, `${prefix}client-cert-auth`) || process.flags.has(`${prefix}ca-file`);
+  const [trusted, older] = [setting(`${prefix}trusted-ca-file`), setting(`${prefix}ca-file`)];
+  const named = `--set etcd.${prefix}trusted-ca-file=PATH`;
+  if (!caOf(prefix) && (demanded || side === 'peer')) {
+    const message = `no CA is named for the ${side} side, so etcd trusts those of the system`;
+    const hint = `Name the CA, or the system's bundle, with ${named}`;
+    remarks.push(question(place, message, hint, `${kind.ca} stands in as \`ca\``));
+  } else if (!caOf(prefix)) {
+    const message = `no CA is named for the ${side} side, so Quorate checks its certificate against ${kind.ca}`;
+    remarks.push(warning(place, message, 'Check `ca` under `tls`.'));
+  } else if (trusted && older && trusted !== older) {
+    const message = `${prefix}ca-file and ${prefix}trusted-ca-file differ, and the file takes one bundle of CAs`;
+    const hint = `Name one that holds both with ${named} --set etcd.${prefix}ca-file=PATH`;
+    remarks.push(question(placeOf(process, `${prefix}ca-file`), message, hint, `only ${trusted} is trusted`));
+  }
   // From 3.4 a trusted CA alone makes etcd demand certificates.
   const checks = demanded || (caOf(prefix) !== undefined && (!version || atLeast(version, '3.4')));
   if (side === 'peer' && !checks)
     remarks.push(warning(place, "peers will check each other's certificates, which must allow client authentication"));
   if (side === 'client' && checks && !demanded && !version) {
-    const message = 'clients must show a certificate, as trusted-ca-file demands from etcd 3.4 on';
-    remarks.push(warning(placeOf(process, 'trusted-ca-file'), message, 'With an older etcd, set `clientAuth: false`.'));
+    const message = 'trusted-ca-file alone makes clients show a certificate from etcd 3.4 on, and no version is named';
+    const hint = 'Name it with --set etcd.version=…, or if they must show one, give --set etcd.client-cert-auth=true';
+    remarks.push(question(placeOf(process, 'trusted-ca-file'), message, hint, 'they will have to'));
   }
   return side === 'client' && !checks ? { ...kind, clientAuth: false } : kind;
 }

@@ -4,9 +4,9 @@ import { LIMITS } from '../../spec/limits.js';
 import { parseSpec } from '../../spec/load.js';
 import type { Diagnostic, Spec } from '../../spec/types.js';
 import { NOT_UTF8 } from '../../util/text.js';
-import type { DataMap, Findings, Place, Remark } from '../model.js';
-import { Outside } from '../outside.js';
-import { fatal, ImportError, stopAtErrors, tidied, warning } from '../remarks.js';
+import type { DataMap, Findings, Place, Remark, Setting } from '../model.js';
+import { hasStandIn, Outside } from '../outside.js';
+import { fatal, ImportError, isError, isQuestion, stopAtErrors, tidied, warning } from '../remarks.js';
 import { isSecretKey } from '../secrets.js';
 import { etcdVersion, followsRepository, kubernetesSection, statedVersions, unsupportedVersions } from '../versions.js';
 import { clientsAndProxiesOf } from './clients-and-proxies.js';
@@ -17,6 +17,9 @@ import { memberOf, withOwnServices } from './member.js';
 import { printFile } from './print.js';
 import { type Context, type Process, processOf, proxyModeOf } from './process.js';
 import { type Member, rosterOf } from './roster.js';
+
+/** The flags whose values decide what else has to be asked for. */
+const RAISES_QUESTIONS = /^(\*|name|proxy|ensure|cluster-enabled|initial-cluster|listen-addr|.*-(urls|file|auth|tls))$/;
 
 export interface Translation {
   /** A `quorate.yaml` that passes `validate`. */
@@ -29,32 +32,57 @@ export interface Translation {
 export interface TranslateOptions {
   /** The files or hosts that were read, for the comment at the top. */
   from: string[];
+  /** Without it nobody can be asked, so each question becomes a warning that says what is assumed. */
   outside?: Outside;
 }
 
-export function translate(findings: Findings, { from, outside = new Outside() }: TranslateOptions): Translation {
+export function translate(findings: Findings, { from, outside: given }: TranslateOptions): Translation {
+  const outside = given ?? new Outside();
   const remarks = findings.remarks.map((remark) => ({ ...remark, message: outside.shown(remark.message) }));
-  stopAtErrors(remarks);
+  const unreadable = remarks.filter(isError);
   const processes = findings.instances.map((instance) => processOf(instance, outside));
   const kubernetes = kubernetesSection(findings, outside, remarks);
   const versions = statedVersions(findings, outside);
   for (const { value } of versions) outside.need(value);
   for (const key of findings.keys ?? []) outside.need(`${key.key} ${isSecretKey(key) ? '' : key.value}`);
-  outside.settle(unsupportedVersions(findings, outside));
-
   const latest = followsRepository(versions, findings);
+  if (!outside.isSettled()) {
+    const early = unreadable.length > 0 ? unreadable : earlyQuestions(processes, findings, versions, outside);
+    outside.settle([...early, ...unsupportedVersions(findings, outside)]);
+  }
+  if (unreadable.length > 0) throw new ImportError([...unreadable, ...unsupportedVersions(findings, outside)]);
+
   const context = { version: latest ? undefined : etcdVersion(versions, remarks), outside, remarks };
-  const members = rosterOf(processes, remarks);
+  const members = rosterOf(processes, context);
   const place = processes[0]?.place ?? { file: from[0] ?? '' };
   if (members.length === 0 || members.length > LIMITS.members) throw miscounted(members.length, place, remarks);
   const { ssh, ...section } = etcdSection(members, processes, findings, context);
   const etcd = { version: latest ? 'latest' : context.version, existing: true, ...section };
-  stopAtErrors(remarks);
+  const said = given ? remarks : remarks.map(unasked);
+  stopAtErrors(said);
 
   const file = pruned({ name: findings.name ?? 'etcd', ssh, etcd, kubernetes });
   const text = printFile(file, headerOf(from, section.runtime === 'external'), commentsOf(file, members));
-  const spec = checked(text, place, remarks);
-  return { text, spec, remarks: tidied(remarks) };
+  const spec = checked(text, place, said);
+  return { text, spec, remarks: tidied(said) };
+}
+
+/** The questions that do not depend on the missing values, so that they are asked in the same round. */
+function earlyQuestions(processes: Process[], findings: Findings, versions: Setting[], outside: Outside): Remark[] {
+  const open = processes.flatMap(({ flags, unknown = [] }) => [
+    ...unknown,
+    ...[...flags].flatMap(([flag, { value }]) => (hasStandIn(value) ? flag : [])),
+  ]);
+  if (open.some((flag) => RAISES_QUESTIONS.test(flag)) || versions.some(({ value }) => hasStandIn(value))) return [];
+  const context: Context = { version: etcdVersion(versions, []), outside, remarks: [] };
+  const members = rosterOf(processes, context);
+  if (members.length <= LIMITS.members) etcdSection(members, processes, findings, context);
+  return context.remarks.filter(isQuestion);
+}
+
+function unasked(remark: Remark): Remark {
+  const { place, message, assumed } = remark;
+  return assumed ? warning(place, `${message}: ${assumed}`, 'Check that in the file.') : remark;
 }
 
 function miscounted(count: number, place: Place, remarks: Remark[]): ImportError {

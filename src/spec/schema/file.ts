@@ -5,6 +5,8 @@ import { ssh } from './ssh.js';
 import { name } from './values.js';
 
 export const FORMAT = 1;
+/** Such a key at the top is the user's own, to hold anchors. */
+export const EXTENSION_KEY = /^x-/;
 
 const format = scalar({
   expected: `${FORMAT}`,

@@ -51,8 +51,15 @@ export function readService(minion: Minion, wishes: Wishes, remarks: Remark[]): 
   const described = inContainer
     ? readContainer(etcd, instance, wishes, remarks)
     : { ...instance, ...onHost(etcd, wishes) };
+  const admin = adminOf(etcd.get('etcdctl'));
   etcd.dropAll(RETIRED);
-  return described;
+  return { ...described, admin };
+}
+
+function adminOf(etcdctl: Field): Instance['admin'] {
+  if (etcdctl.node?.kind !== 'map') return undefined;
+  const [cert, key] = ['cert', 'key'].map((name) => etcdctl.first(name, `${name}_file`).peek());
+  return cert?.startsWith('/') && key?.startsWith('/') ? { cert, key } : undefined;
 }
 
 /** Other formulas keep their keys under `etcd` too. Theirs must not be read as this one's default cluster. */

@@ -75,7 +75,7 @@ export function readKubernetes(minions: Minion[], etcd: Instance[], wishes: Wish
   const frequency = agreed(roots, 'pool:kubelet:frequency')?.text();
   const usesFiles = etcd.some(({ defaults }) => defaults?.has('cert-file'));
   const section: DataMap = {
-    version: stated ?? image,
+    version: stated ?? (version?.node?.kind === 'unknown' ? outside.value('kubernetes.version', version.at) : image),
     registry: registryOf(roots),
     port: port === '6443' ? undefined : Number(port) || port,
     ...readNodes(all, port, outside.find('kubernetes.endpoint')),
