@@ -64,7 +64,9 @@ export function abridged(names: string[]): string {
 /** Each once, file by file and line by line, without logins, and no more than the limit. */
 export function tidied(remarks: Remark[]): Remark[] {
   const files = [...new Set(remarks.map(({ place }) => place.file))];
-  const all = [...new Map(remarks.map((remark) => [located(remark), remark])).values()]
+  // Several lines may raise one question.
+  const keyOf = (remark: Remark): string => (isQuestion(remark) ? `${remark.message} ${remark.hint}` : located(remark));
+  const all = [...new Map(remarks.map((remark) => [keyOf(remark), remark])).values()]
     .map((remark) => ({ ...remark, message: remark.message.slice(0, 1000).replace(URL_LOGIN, '***@') }))
     .sort((a, b) => files.indexOf(a.place.file) - files.indexOf(b.place.file) || lineOf(a) - lineOf(b));
   const next = all[IMPORT_LIMITS.remarks];

@@ -60,6 +60,15 @@ describe('listeners', () => {
     expect(imported({ a: environment(), proxy }).etcd.proxies.proxy1.listen).toEqual(['127.0.0.1']);
   });
 
+  test('that a proxy is not told of have another URL asked for', () => {
+    const a = alone('LISTEN_CLIENT_URLS=http://0.0.0.0:2379', 'ADVERTISE_CLIENT_URLS=http://localhost:2379');
+    const files = { a, proxy: variables('PROXY=on', 'LISTEN_CLIENT_URLS=http://10.0.0.9:2379') };
+    expect(asked(refused(files))).toEqual(['etcd.members.NAME.advertise-client-urls']);
+    expect(imported(files, 'etcd.members.a.advertise-client-urls=http://10.0.0.1:2379').etcd.members.a).toBe(
+      '10.0.0.1',
+    );
+  });
+
   test('that a pillar gives by name are asked for', () => {
     const members = [1, 2, 3].map((n) => ({ name: `m${n}`, host: `db${n}.example` }));
     const pillar = JSON.stringify({ etcd: { server: { enabled: true, bind: { host: 'db1.example' }, members } } });
@@ -201,6 +210,13 @@ describe('an environment file', () => {
 });
 
 describe('one message', () => {
+  test('asks where to listen in place of a socket, and what to advertise', () => {
+    expect(asked(refused(alone('LISTEN_CLIENT_URLS=unix://etcd.sock:0', 'ADVERTISE_CLIENT_URLS=')))).toEqual([
+      'etcd.members.a.listen-client-urls',
+      'etcd.members.a.advertise-client-urls',
+    ]);
+  });
+
   test("asks for a variable and for the other members' addresses", () => {
     const text = environment('a', 'ETCD_DATA_DIR=/srv/$ZONE').replace(/(CLIENT_URLS="http:..)10.0.0/g, '$110.9.0');
     expect(asked(refused(text))?.sort()).toEqual([

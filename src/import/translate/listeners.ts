@@ -4,7 +4,7 @@ import { listensOnAdvertised } from '../../spec/checks/reach.js';
 import type { SideName } from '../../spec/types.js';
 import { bindable, isIpAddress, isLoopback, isWildcard, type Url } from '../../util/address.js';
 import { same, union } from '../../util/data.js';
-import type { Remark } from '../model.js';
+import type { Remark, Setting } from '../model.js';
 import { question, warning } from '../remarks.js';
 import { isSocket, urlsOf } from '../urls.js';
 import { setOption } from './answers.js';
@@ -26,13 +26,19 @@ export function listenersOf({ flags }: Process, side: SideName, key: string, rem
   const urls = urlsOf(flag, setting, remarks);
   if (urls.length > 0) return urls;
   const usual = { secure: false, address: '127.0.0.1', port: DEFAULT_PORTS[side] };
-  const socket = itemsOf(setting?.value ?? '').find(isSocket);
+  const socket = soleSocket(setting);
   if (setting && socket) {
     const message = `${flag} has only the unix socket ${socket}, and Quorate serves over TCP`;
     const hint = `Say where it is to listen with ${setOption(key, 'URL')}`;
     remarks.push(question(setting.place, message, hint, `it will listen on ${urlOf(usual)}`));
   }
   return [usual];
+}
+
+/** The first of the URLs, if all are unix sockets. */
+export function soleSocket(setting: Setting | undefined): string | undefined {
+  const urls = itemsOf(setting?.value ?? '');
+  return urls.every(isSocket) ? urls[0] : undefined;
 }
 
 /** Whether a connection to the URL can arrive at one of them. */

@@ -6,7 +6,7 @@ import type { Remark } from '../model.js';
 import { question, warning } from '../remarks.js';
 import { CLIENT_URLS, canBind, isAddress, PEER_URLS, preferred, reachable, sameUrl, urlsOf } from '../urls.js';
 import { memberKey, setOption } from './answers.js';
-import { type Listening, listenersOf, listeningOf, serves } from './listeners.js';
+import { type Listening, listenersOf, listeningOf, serves, soleSocket } from './listeners.js';
 import { placeOf } from './process.js';
 import type { Member } from './roster.js';
 
@@ -101,9 +101,10 @@ function unserved({ name, process }: Member, urls: Url[], listeners: Url[], assu
 function clientUrls({ name, process, address: given }: Member, peer: Url, listeners: Url[], remarks: Remark[]): Url[] {
   const stated = urlsOf(CLIENT_URLS, process.flags.get(CLIENT_URLS), remarks);
   const served = servedUrl(listeners, peer, peer);
-  if (stated.length === 0 && listeners.some(({ address }) => !isLoopback(address))) {
+  const isOpen = listeners.some(({ address }) => !isLoopback(address));
+  if (stated.length === 0 && (isOpen || soleSocket(process.flags.get('listen-client-urls')))) {
     const message = `nothing says which client URL ${name} advertises`;
-    const hint = `Add the file that does, or give ${setOption(memberKey(name, CLIENT_URLS), urlOf(served))}`;
+    const hint = `Add the file that does, or give ${setOption(memberKey(name, CLIENT_URLS), isOpen ? urlOf(served) : 'URL')}`;
     remarks.push(
       question(placeOf(process, CLIENT_URLS, 'listen-client-urls'), message, hint, `${urlOf(served)} is assumed`),
     );

@@ -21,6 +21,9 @@ import { type Member, rosterOf } from './roster.js';
 /** The flags whose values decide what else has to be asked for. */
 const RAISES_QUESTIONS = /^(\*|name|proxy|ensure|cluster-enabled|initial-cluster|listen-addr|.*-(urls|file|auth|tls))$/;
 
+/** There is no file yet in which to set `clientAddress`. */
+const OTHER_CLIENT_URL = 'Give it another with --set etcd.members.NAME.advertise-client-urls=URL';
+
 export interface Translation {
   /** A `quorate.yaml` that passes `validate`. */
   text: string;
@@ -63,7 +66,7 @@ export function translate(findings: Findings, { from, outside: given }: Translat
 
   const file = pruned({ name: findings.name ?? 'etcd', ssh, etcd, kubernetes });
   const text = printFile(file, headerOf(from, section.runtime === 'external'), commentsOf(file, members));
-  const spec = checked(text, place, said);
+  const spec = checked(text, place, said, given !== undefined);
   return { text, spec, remarks: tidied(said) };
 }
 
@@ -127,7 +130,7 @@ function serveV2({ flags, place }: Process, remarks: Remark[]): void {
 }
 
 /** The real validator has the last word. */
-function checked(text: string, { file }: Place, remarks: Remark[]): Spec {
+function checked(text: string, { file }: Place, remarks: Remark[], canAsk: boolean): Spec {
   const garbledKey = /([^\s:]+): [^\n]*\uFFFD/.exec(text)?.[1];
   const remarkOf = ({ severity, message, hint }: Diagnostic): Remark => ({
     severity,
@@ -136,7 +139,7 @@ function checked(text: string, { file }: Place, remarks: Remark[]): Spec {
       hint === NOT_UTF8.hint && garbledKey
         ? `the value for ${garbledKey} ${NOT_UTF8.problem}`
         : `in the result, ${message}`,
-    hint,
+    hint: severity === 'error' && canAsk && hint.includes('`clientAddress`') ? OTHER_CLIENT_URL : hint,
   });
   try {
     const spec = parseSpec(text, 'quorate.yaml');
