@@ -69,6 +69,16 @@ describe('listeners', () => {
     );
   });
 
+  test('on a further address are asked for as URLs, since no key names that address', () => {
+    const urls = [
+      'LISTEN_PEER_URLS=http://0.0.0.0:2380',
+      'LISTEN_CLIENT_URLS=http://10.0.0.1:2379,http://10.9.0.1:2379',
+    ];
+    expect(asked(refused(environment('a', variables(...urls))))).toEqual(
+      ['b', 'c'].map((name) => `etcd.members.${name}.listen-client-urls`),
+    );
+  });
+
   test('that a pillar gives by name are asked for', () => {
     const members = [1, 2, 3].map((n) => ({ name: `m${n}`, host: `db${n}.example` }));
     const pillar = JSON.stringify({ etcd: { server: { enabled: true, bind: { host: 'db1.example' }, members } } });

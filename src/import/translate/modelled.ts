@@ -134,8 +134,9 @@ function keyOf(address: string, { model: { process }, from }: Likeness): string 
   const addressesOf = (flag: string): string[] =>
     urlsOf(flag, process.flags.get(flag), []).flatMap((url) => reachable(url.address) ?? []);
   const [peers, told] = [addressesOf('listen-peer-urls'), addressesOf(CLIENT_URLS)];
-  const bound = [...peers, ...addressesOf('listen-client-urls').filter((each) => !told.includes(each))];
-  const isBehind = !bound.includes(from?.address ?? '') && (peers.length > 0 || told.includes(from?.address ?? ''));
+  const bound = [...peers, ...addressesOf('listen-client-urls')];
+  const known = from?.address ?? '';
+  const isBehind = !bound.includes(known) && (peers.length > 0 || told.includes(known));
   if (isBehind && address === bound[0]) return 'address';
   return address === told.find((each) => each !== from?.address) ? 'clientAddress' : undefined;
 }
