@@ -318,9 +318,12 @@ describe('gates', () => {
   });
 
   test('a scheduler in back-off shows in status and doctor, and is started at once', async () => {
-    // The first crash is answered at once, and each later one after twice the wait of the one before.
-    for (let crashes = 0; crashes < 3; crashes++)
-      await cluster.eventually('the scheduler', () => lab.on(1, 'pkill -KILL -x kube-scheduler').then(() => true));
+    // The first crash is answered at once, and the fourth after 40 seconds.
+    const killed = new Set<string>();
+    await cluster.eventually(
+      'four crashes',
+      async () => killed.add(await lab.on(1, 'pkill -e -KILL -x kube-scheduler')).size === 4,
+    );
     const [status, doctor] = await Promise.all([workspace.quorate('status'), workspace.quorate('doctor')]);
     for (const { code, stdout } of [status, doctor])
       expect([code, stdout]).toEqual([1, expect.stringContaining('its kube-scheduler is not healthy')]);
