@@ -2,6 +2,7 @@ import { PEER_NAME } from '../catalog/certificate-policy.js';
 import { namesOf } from '../model/certificate-names.js';
 import type { MemberInstance, Pki } from '../model/facts.js';
 import { SIDES } from '../model/settings.js';
+import { whyGoRefuses } from '../pki/go-rules.js';
 import { whyRefused } from '../pki/handshake.js';
 import type { Keyring } from '../pki/keyring.js';
 import { isClientOrProxy } from '../spec/types.js';
@@ -18,6 +19,8 @@ export class AuthorityTrial {
     const names = union(...nodes.flatMap(servedNames));
     const [own, ...above] = this.keyring.lineage(signer).map(String);
     const top = above.at(-1);
+    const [refusal] = this.keyring.lineage(signer).slice(0, 1).map(whyGoRefuses);
+    if (refusal) return { members: [refusal], clients: [] };
     const members = own ? await this.objections(signer, own, names) : [];
     return { members, clients: top && members.length === 0 ? await this.objections(signer, top, names) : [] };
   }

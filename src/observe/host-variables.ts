@@ -9,7 +9,8 @@ export function hostVariablesOf(
   inherited: string[],
 ): HostVariable[] | undefined {
   const withheld = withheldFrom({ env });
-  const unstoppable = [EVERY_VARIABLE, ...BOOTSTRAP_VARIABLES, ...Object.keys(env), ...inherited];
+  const unshielded = sources.some(({ name }) => name === EVERY_VARIABLE) ? withheld : [];
+  const unstoppable = [EVERY_VARIABLE, ...BOOTSTRAP_VARIABLES, ...Object.keys(env), ...inherited, ...unshielded];
   const variables = [
     ...sources
       .map((source) => ({ ...source, prevails: unstoppable.includes(source.name) }))

@@ -28,7 +28,15 @@ async function readAuthority(paths: KeyPairPaths, keyring: Keyring): Promise<str
     throw invalid('ca-invalid', `${paths.cert} expired on ${certificate.validTo}`, 'Point tls.ca at a valid CA.');
   }
   if (!keyMatches(certificate, pair.key)) {
-    throw invalid('ca-invalid', `${paths.key} is not the key of ${paths.cert}`, 'Give its key as unencrypted PEM.');
+    const isFurtherDown = parseCertificates(pair.cert).some((other) => keyMatches(other, pair.key));
+    const hint = isFurtherDown
+      ? 'Put the signing CA first in that file, and its parents after it.'
+      : 'Give its key as unencrypted PEM.';
+    throw invalid(
+      'ca-invalid',
+      `${paths.key} is not the key of ${isFurtherDown ? 'the first certificate in ' : ''}${paths.cert}`,
+      hint,
+    );
   }
   return keyring.addSigner(pair);
 }

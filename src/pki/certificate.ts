@@ -62,13 +62,21 @@ export function describeLeaf(pair: Partial<KeyPair>, authorities: X509Certificat
 /** The first certificate and then each one's issuer, as far up as the list has them, in whatever order. */
 export function lineageOf([first, ...rest]: X509Certificate[]): X509Certificate[] {
   if (!first) return [];
-  const parent = isRoot(first)
+  const parent = endsChain(first)
     ? undefined
     : rest.find((candidate) => first.issuer === candidate.subject && first.verify(candidate.publicKey));
   return [first, ...(parent ? lineageOf([parent, ...rest.filter((other) => other !== parent)]) : [])];
 }
 
-export function isRoot(certificate: X509Certificate): boolean {
+/** The identifiers of RSA with MD5, RSA with SHA-1 and ECDSA with SHA-1. */
+const WEAK_SIGNATURES = ['06092a864886f70d010104', '06092a864886f70d010105', '06072a8648ce3d0401'];
+
+/** Nobody accepts a weak signature, so such a CA is trusted directly or not at all. OpenSSL will not even send it. */
+export function endsChain(certificate: X509Certificate): boolean {
+  return isRoot(certificate) || WEAK_SIGNATURES.some((algorithm) => certificate.raw.includes(algorithm, 0, 'hex'));
+}
+
+function isRoot(certificate: X509Certificate): boolean {
   return certificate.issuer === certificate.subject && certificate.verify(certificate.publicKey);
 }
 

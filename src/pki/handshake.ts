@@ -16,7 +16,9 @@ export async function whyRefused(pair: KeyPair, ca: string): Promise<string | un
   // Go has no least size for a CA's key, so OpenSSL's must not decide.
   const options = { ...pair, ca, allowPartialTrustChain: true, ciphers: 'DEFAULT:@SECLEVEL=1' };
   const verdict = new Promise<string | undefined>((resolve) => {
-    const refuse = (error: unknown): void => resolve(messageOf(error));
+    const refuse = (error: unknown): void =>
+      resolve(/md too weak/.test(messageOf(error)) ? 'it is signed with SHA-1 or MD5' : messageOf(error));
+    for (const end of [near, far]) end.on('error', refuse);
     const secureContext = createSecureContext(options);
     // The context that a server makes by itself does not take an intermediate for an anchor.
     createServer({ requestCert: true, rejectUnauthorized: false, SNICallback: (_, use) => use(null, secureContext) })
@@ -24,9 +26,11 @@ export async function whyRefused(pair: KeyPair, ca: string): Promise<string | un
         socket.on('error', refuse);
         resolve(socket.authorized ? undefined : `${inWords(socket.authorizationError)} for a client`);
       })
-      .emit('connection', far.on('error', refuse));
-    const socket = near.on('error', refuse);
-    connect({ secureContext, socket, servername: 'trial', checkServerIdentity: () => undefined }).on('error', refuse);
+      .emit('connection', far);
+    connect({ secureContext, socket: near, servername: 'trial', checkServerIdentity: () => undefined }).on(
+      'error',
+      refuse,
+    );
   }).catch(messageOf);
   try {
     return await within(DEADLINE, verdict, () => new Error('a trial handshake did not end'));

@@ -4,7 +4,7 @@ import type { KeyPair, Leaf } from '../model/certificate.js';
 import { same, union } from '../util/data.js';
 import { failure } from '../util/errors.js';
 import { DAY } from '../util/time.js';
-import { describeLeaf, expiryOf, idOf, isRoot, lineageOf, parseCertificates } from './certificate.js';
+import { describeLeaf, endsChain, expiryOf, idOf, lineageOf, parseCertificates } from './certificate.js';
 
 type Credentials = Partial<KeyPair> & { ca: string[] };
 
@@ -71,7 +71,7 @@ export class Keyring {
   }
 
   private intermediatesOf(signer: string): X509Certificate[] {
-    return this.lineage(signer).filter((certificate) => !isRoot(certificate));
+    return this.lineage(signer).filter((certificate) => !endsChain(certificate));
   }
 
   expiries(): Record<string, number> {

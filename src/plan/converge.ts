@@ -8,6 +8,7 @@ import { checkDurable, checkMounts, checkQuotas } from './checks/disks.js';
 import { checkHosts, isOldProxy } from './checks/hosts.js';
 import { checkFoundersAreLinked } from './checks/links.js';
 import { checkExistence, checkFolders, checkOwnership } from './checks/ownership.js';
+import { checkHostVariables } from './checks/variables.js';
 import { scheduleBackups } from './components/backups.js';
 import { setUpClientsAndProxies } from './components/components.js';
 import { setUpTools } from './components/tools.js';
@@ -53,6 +54,7 @@ export const CHECKS: Goal['check'][] = [
   checkExistence,
   checkAdoption,
   checkHosts,
+  (_, facts) => checkHostVariables(declaredNodes(facts)),
   checkDurable,
   checkQuotas,
   checkFoundersAreLinked,

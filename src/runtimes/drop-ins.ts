@@ -12,7 +12,7 @@ export function describeDropIns(unit: string): Script {
   const folders = UNIT_FOLDERS.flatMap((folder) => [`${folder}/${unit}.d`, `${folder}/service.d`]);
   return sh`seen=/
 sets() { while read -r name; do printf 'Sets=%s %s\n' "$name" "$1"; done; }
-values() { sed -n "s/^[[:space:]]*$1[[:space:]]*=[[:space:]]*/ /p" "$file"; }
+values() { sed -e :a -e '/\\$/N; s/\\\n/ /; ta' "$file" | sed -n "s/^[[:space:]]*$1[[:space:]]*=[[:space:]]*/ /p"; }
 for folder in ${folders}; do for file in "$folder"/*.conf; do
   [ -e "$file" ] || continue
   case $seen in *"/\${file##*/}/"*) continue ;; esac
@@ -21,10 +21,9 @@ for folder in ${folders}; do for file in "$folder"/*.conf; do
   [ -z "$(values ExecStart)" ] || printf 'Override=%s\n' "$file"
   ! grep -qE '^[[:space:]]*(Unset)?Environment(File)?[[:space:]]*=[[:space:]]*$' "$file" || echo ${EVERY_VARIABLE} | sets "$file"
   values Environment | grep -oE "[[:space:]][\"']?[A-Za-z_][A-Za-z0-9_]*=" | tr -cd 'A-Za-z0-9_\n' | sets "$file"
-  values EnvironmentFile | while read -r source; do
-    source=\${source#-}
+  values EnvironmentFile | while read -r pattern; do IFS=; for source in \${pattern#-}; do
     [ ! -f "$source" ] || sed -n 's/^[[:space:]]*\([A-Za-z_][A-Za-z0-9_]*\)[[:space:]]*=.*/\1/p' "$source" | sets "$source"
-  done
+  done; unset IFS; done
 done; done`;
 }
 

@@ -69,6 +69,12 @@ test.for<[string, Parameters<typeof hierarchy>[1], RegExp]>([
     { signing: { nameConstraints: 'permitted;DNS:corp.example' } },
     /subtree violation for localhost$/,
   ],
+  [
+    'constrains directory names',
+    { signing: { nameConstraints: 'excluded;dirName:other\n[other]\nO=Other\n[extensions]' } },
+    /^the members .*etcd cannot check/,
+  ],
+  ['is signed with SHA-1', { signing: { digest: 'sha1' } }, /^the members .*signed with SHA-1/],
   ['has an expired parent', { policy: { to: -1 } }, /^a client .*expired/],
   ['is too far below its root', { root: { pathLength: 1 } }, /^a client .*path length/],
   [
@@ -83,6 +89,14 @@ test.for<[string, Parameters<typeof hierarchy>[1], RegExp]>([
     code: 'ca-unfit',
     message: expect.stringMatching(message),
   });
+});
+
+test('a CA whose parent was signed with SHA-1 serves those who trust it directly', async () => {
+  const cluster = await securedCluster();
+  const { tls } = await hierarchy(cluster, { policy: { digest: 'sha1' } });
+  await cluster.converge(1, { tls });
+  const { json: app } = await cluster.workspace.ok('certs', 'issue', 'app', '--out', 'app', '--json');
+  expect(await cluster.admits(app)).toBe(true);
 });
 
 test('options that would refuse the managed certificates are refused by the plan', async () => {
@@ -109,6 +123,7 @@ test('a cipher list has to fit the keys', async () => {
   for (const [etcd, key] of [
     [listing(RSA), 'ECDSA key of the client'],
     [listing('TLS_AES_128_GCM_SHA256', { tls: 'auto' }), 'ECDSA key of the client'],
+    [listing('TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA'), 'HTTP/2'],
     [listing(ECDSA, mixed), 'RSA key of the client'],
     [listing(RSA, { ...mixed, version: VERSIONS.v34 }), 'ECDSA key of the peer'],
   ] as const) {

@@ -62,7 +62,7 @@ describe("the host's variables", () => {
   test('are named with their file where a drop-in sets them', async () => {
     await lab.on(2, "echo 'ETCD_INITIAL_CLUSTER_STATE=new' >/etc/default/mine");
     const dropIn =
-      '[Service]\nEnvironment="HTTPS_PROXY=http://u:secret@x" GOMAXPROCS=2 TZ=UTC\nEnvironmentFile=-/etc/default/mine\n';
+      '[Service]\nEnvironment=GOMAXPROCS=2 TZ=UTC \\\n  "HTTPS_PROXY=http://u:secret@x"\nEnvironmentFile=-/etc/default/mi*\n';
     await lab.on(2, `mkdir ${UNIT}.d; cat >${UNIT}.d/mine.conf`, dropIn);
     await workspace.ok('restart', 'etcd02', '--yes');
     expect(await influences(2)).toEqual(['GOMAXPROCS=2']);
@@ -74,6 +74,20 @@ describe("the host's variables", () => {
     ]);
     expect(stdout).not.toContain('secret');
     await workspace.ok('plan', '--check');
+  });
+
+  test('stop a restart that they would turn into a cluster of one', async () => {
+    const pid = await pidOf(2);
+    await lab.on(
+      2,
+      `cat >${UNIT}.d/mine.conf`,
+      '[Service]\nUnsetEnvironment=\nEnvironment=ETCD_FORCE_NEW_CLUSTER=true\n',
+    );
+    for (const command of ['restart', 'apply']) {
+      const { code, json } = await workspace.quorate(command, '--yes', '--json');
+      expect([code, json.error.message]).toEqual([3, expect.stringContaining('sets ETCD_FORCE_NEW_CLUSTER')]);
+    }
+    expect(await pidOf(2)).toBe(pid);
     await lab.on(2, `rm -r ${UNIT}.d`);
   });
 });

@@ -25,6 +25,7 @@ export interface Request {
   pathLength?: number;
   /** As openssl's configuration spells them. */
   nameConstraints?: string;
+  digest?: string;
 }
 
 /** Writes NAME.crt and NAME.key. Without an issuer the certificate signs itself. */
@@ -42,13 +43,14 @@ export async function certificate(
     ca = !issuer,
     pathLength,
     nameConstraints,
+    digest = 'sha256',
   }: Request = {},
 ): Promise<PairPaths> {
   const cwd = join(folder, `${name}.work`);
   const pair = { cert: join(folder, `${name}.crt`), key: join(folder, `${name}.key`) };
   const purposes = usages ?? (ca ? '' : 'serverAuth,clientAuth');
   const config = [
-    '[ca]\ndefault_ca=own\n[own]\ndatabase=index\nnew_certs_dir=.\nrand_serial=yes\ndefault_md=sha256\npolicy=policy',
+    `[ca]\ndefault_ca=own\n[own]\ndatabase=index\nnew_certs_dir=.\nrand_serial=yes\ndefault_md=${digest}\npolicy=policy`,
     'x509_extensions=extensions\n[policy]\ncommonName=supplied\n[extensions]',
     `basicConstraints=critical,CA:${ca ? 'TRUE' : 'FALSE'}${pathLength === undefined ? '' : `,pathlen:${pathLength}`}`,
     nameConstraints ? `nameConstraints=critical,${nameConstraints}` : '',

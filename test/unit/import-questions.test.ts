@@ -288,3 +288,29 @@ test('where nobody can be asked, as in `adopt`, a warning says what is assumed',
   );
   expect(JSON.stringify(remarks)).not.toContain('--set');
 });
+
+describe('what a source takes back or sets apart', () => {
+  test('a variable that the unit unsets is not imported', () => {
+    const lines = ['LISTEN_CLIENT_URLS=http://0.0.0.0:2379', 'ADVERTISE_CLIENT_URLS=http://10.0.0.1:2379'].map(
+      (line) => `Environment=ETCD_${line}`,
+    );
+    const unit = [
+      '[Service]',
+      ...lines,
+      'UnsetEnvironment=ETCD_LISTEN_CLIENT_URLS ETCD_ADVERTISE_CLIENT_URLS',
+      'ExecStart=/usr/bin/etcd --name a',
+    ];
+    expect(imported(unit.join('\n')).spec.etcd.members[0].client.listen).toEqual(['127.0.0.1']);
+  });
+
+  test('a listed member has its own address in host-whitelist', () => {
+    const { members } = imported(environment('a', variables('HOST_WHITELIST=10.0.0.1'))).spec.etcd;
+    expect(members.map(({ options }) => options['host-whitelist'])).toEqual(members.map(({ peer }) => peer.address));
+  });
+
+  test('a container on a network of its own is not taken for one on loopback', () => {
+    const command =
+      'docker run --network backend quay.io/coreos/etcd:v3.5.30 etcd --name a --listen-client-urls http://0.0.0.0:2379';
+    expect(refused(command)).toContain("a network that is not the host's");
+  });
+});

@@ -94,6 +94,18 @@ function isLogFile(output: string): boolean {
   return !['default', 'stdout', 'stderr', 'systemd/journal'].includes(output);
 }
 
+const logFiles: Rule = {
+  reads: ['log-outputs', 'logger'],
+  check: ({ 'log-outputs': outputs = '', logger }, version) =>
+    version && !atLeast(version, '3.5') && logger !== 'zap' && itemsOf(outputs).some((output) => output.startsWith('/'))
+      ? {
+          option: 'log-outputs',
+          message: `etcd ${version} logs to a file only with the logger zap`,
+          hint: 'Add the option `logger: zap`.',
+        }
+      : undefined,
+};
+
 function oldAndNewNames(): Rule[] {
   return [...OPTIONS].flatMap(([name, { successor, gate }]) => {
     const keep = `Remove ${name}, which is the older spelling.`;
@@ -152,6 +164,7 @@ const RULES: Rule[] = [
     'cannot combine "default" with other outputs',
     'Write stderr in its place.',
   ),
+  logFiles,
   leaseCheckpoints,
   retiredValue('logger', 'capnslog', '3.5'),
   retiredValue('v2-deprecation', 'not-yet', '3.6'),

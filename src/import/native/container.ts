@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { quoted } from '../../util/words.js';
 import type { Place, Setting } from '../model.js';
-import { fatal, warning } from '../remarks.js';
+import { error, fatal, warning } from '../remarks.js';
 import type { Variables } from './variables.js';
 
 export interface Mount {
@@ -70,6 +70,17 @@ export function readContainer(
       published.push(...publishedBy(value));
     } else if (!SUPERVISION.test(option))
       variables.remarks.push(warning(place, `${quoted(option)} of ${program} run is dropped`));
+  }
+  const [, joined] = options.find(([option]) => /^--(net|network|pod|ip6?)$/.test(option)) ?? [];
+  if (joined && !hostNetwork && published.length === 0) {
+    const message = "the container publishes no port, and is reached on a network that is not the host's";
+    variables.remarks.push(
+      error(
+        joined.place,
+        message,
+        "Quorate runs members on the host's network. Write the file by hand, with the hosts' addresses.",
+      ),
+    );
   }
   return { container: { ...container, published: hostNetwork ? undefined : published }, command };
 }

@@ -97,6 +97,7 @@ function readSources(files: InputFile[], variables: Variables): Sources {
       sources.hasVariables ||= !launch;
     }
   }
+  service?.unsetEnvironment();
   return { ...sources, launch: sources.pod?.launch ?? launchOfService(sources) };
 }
 

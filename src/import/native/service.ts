@@ -7,7 +7,7 @@ import { ASSIGNMENT_WORD, type Variables } from './variables.js';
 /** Resource and scheduling settings, which mean the same in Quorate's unit. */
 const CARRIED =
   /^(Limit[A-Z]+|Nice|OOMScoreAdjust|(CPU|IO|BlockIO|Memory|NUMA)[A-Z]\w*|AllowedCPUs|TasksMax|Slice|SupplementaryGroups|AmbientCapabilities)$/;
-const READ = /^(ExecStart|Environment|EnvironmentFile|User|Group|WorkingDirectory)$/;
+const READ = /^(ExecStart|Environment|EnvironmentFile|UnsetEnvironment|User|Group|WorkingDirectory)$/;
 /** Quorate's unit waits for the network, and for its own mounts and container engine. */
 const USUAL_UNIT = /\.target$|^(docker|containerd|podman)\.(service|socket)$/;
 const USUAL_OPEN_FILES = 65_536;
@@ -52,6 +52,15 @@ export class Service {
         this.variables.remarks.push(
           warning(place, 'a word here is no assignment, and systemd ignores it', 'Quote a value with spaces.'),
         );
+    }
+  }
+
+  /** systemd does this last, whichever file set the variable. A name with a value is unset only if it has that value. */
+  unsetEnvironment(): void {
+    const { values } = this.variables;
+    for (const { value: word } of this.all('UnsetEnvironment').flatMap((each) => this.words(each))) {
+      const [, name = word, value] = ASSIGNMENT_WORD.exec(word) ?? [];
+      if (value === undefined || values.get(name)?.value === value) values.delete(name);
     }
   }
 

@@ -52,13 +52,14 @@ export function modelled(entry: Peer, model: Member, context: Context): Member {
   const flags: Flags = new Map();
   for (const [flag, setting] of process.flags) {
     if (given.has(flag) || flag === PEER_URLS || (isProxy && PROXY_FLAG.test(flag))) continue;
-    const value = isPathFlag(flag) ? swap(setting.value) : setting.value;
+    const value = isPathFlag(flag) || flag === 'host-whitelist' ? swap(setting.value) : setting.value;
     if (value === setting.value && PAIR_FLAG.test(flag)) checkShared(flag, setting, likeness);
     flags.set(flag, URL_FLAG.test(flag) ? movedUrls(flag, setting, likeness) : { ...setting, value });
   }
   const place = placeOf(process, 'initial-cluster');
   // The list is often left as it was when a cluster moves to https.
-  const secure = modelEntry && !process.implied.has(PEER_URLS) ? stated?.secure : undefined;
+  const isStale = modelEntry && from?.secure === to.secure && !process.implied.has(PEER_URLS);
+  const secure = isStale ? stated?.secure : undefined;
   flags.set(PEER_URLS, {
     value: entry.urls.map((url) => urlOf({ ...url, secure: secure ?? url.secure })).join(),
     place,
@@ -103,7 +104,9 @@ function movedUrls(flag: string, setting: Setting, likeness: Likeness): Setting 
     const port = url.port + (from && (isNeighbour || isPeerPort) ? to.port - from.port : 0);
     const address = isNeighbour ? url.address : counterpart(url.address, binds, setting.place, likeness);
     if (address === undefined) doubts.add('address');
-    return { ...url, port, address: address ?? peerAddress(binds, to) };
+    // A member that is listed with another scheme than the model listens with that.
+    const secure = isPeerPort && from?.secure !== to.secure ? to.secure : url.secure;
+    return { ...url, secure, port, address: address ?? peerAddress(binds, to) };
   });
   const why = isNeighbour ? `it shares ${model.name}'s host` : `${model.name} has a further address there`;
   if (doubts.size > 0)

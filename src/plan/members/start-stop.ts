@@ -7,6 +7,7 @@ import { listed } from '../../util/data.js';
 import { invalid, refusal } from '../../util/errors.js';
 import { checkMostlyInFile } from '../checks/namesakes.js';
 import { checkCreated } from '../checks/ownership.js';
+import { checkHostVariables } from '../checks/variables.js';
 import { checkNoSuspect } from '../disaster/unfinished.js';
 import type { Change, Goal, Intent } from '../goal.js';
 import { checkAllOurs } from './adopt.js';
@@ -47,6 +48,7 @@ function serviceControl(names: string[], planner: (facts: Facts, nodes: MemberIn
 }
 
 function relaunch(facts: Facts, nodes: MemberInstance[]): Change[] {
+  checkHostVariables(nodes);
   const attempts = nodes.flatMap((node) => {
     const settings = lastWorking(node) ?? node.settings;
     return settings ? [{ node, settings }] : [];

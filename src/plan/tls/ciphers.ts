@@ -20,6 +20,7 @@ export function checkCipherSuites(facts: Facts, members: DeclaredNode[]): void {
     const running = node.settings?.options['cipher-suites'];
     // A list that is in force already must not keep a member from being repaired.
     if (list === running && whyNotAllPresent(facts)) continue;
+    if (list !== running) checkHttp2(node, list);
     for (const side of SIDES.filter((own) => own === 'client' || !speaksTls13(node))) {
       const [wanted, shown] = [wantedFamily(node, side), shownFamily(node, side)];
       if (wanted && !serves(list, wanted)) throw unfit(node, side, wanted, '');
@@ -28,6 +29,16 @@ export function checkCipherSuites(facts: Facts, members: DeclaredNode[]): void {
         throw unfit(node, side, shown, ' until it is replaced');
     }
   }
+}
+
+function checkHttp2(node: DeclaredNode, list = ''): void {
+  const [suites, family] = [itemsOf(list), wantedFamily(node, 'client')];
+  const lacking = suites.every(
+    (suite) => /^TLS_(ECDHE|RSA)_/.test(suite) && !/^TLS_ECDHE_\w+_AES_128_GCM_SHA256$/.test(suite),
+  );
+  if (!family || !lacking || !list) return;
+  const message = `cipher-suites lacks the suite that HTTP/2 requires, so ${node.name} would not start`;
+  throw refusal('cipher-suites', message, `Add TLS_ECDHE_${family}_WITH_AES_128_GCM_SHA256.`);
 }
 
 /** A name that is not known here is left for etcd to judge. */
