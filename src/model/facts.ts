@@ -227,6 +227,8 @@ export interface Pki {
   stored?: Authority;
   /** The ID of the CA that the operator keeps. */
   supplied?: string;
+  /** The issuer that its file lacks, where that goes on with other CAs. */
+  missingLink?: string;
   /** The IDs in each of the file's `trust` files, by path. */
   trusted: Record<string, string[]>;
   /** When each known CA expires. */

@@ -1,12 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import type { Pki } from '../model/facts.js';
-import { expiryOf, keyMatches, parseCertificates } from '../pki/certificate.js';
+import { endsChain, expiryOf, keyMatches, parseCertificates } from '../pki/certificate.js';
 import type { Keyring } from '../pki/keyring.js';
 import type { KeyPairPaths, Spec } from '../spec/types.js';
 import { invalid, messageOf } from '../util/errors.js';
 
 /** The CA and the further trusted certificates that the operator keeps beside the file. */
-export async function readOperatorPki(spec: Spec, keyring: Keyring): Promise<Pick<Pki, 'supplied' | 'trusted'>> {
+export async function readOperatorPki(
+  spec: Spec,
+  keyring: Keyring,
+): Promise<Pick<Pki, 'supplied' | 'trusted' | 'missingLink'>> {
   const managed = spec.etcd.members
     .flatMap(({ peer, client }) => [peer.tls, client.tls])
     .filter((tls) => tls.type === 'managed');
@@ -16,10 +19,10 @@ export async function readOperatorPki(spec: Spec, keyring: Keyring): Promise<Pic
     trusted[path] = keyring.addAuthorities(await read(path));
     if (trusted[path].length === 0) throw notPem(path);
   }
-  return { supplied: ca && (await readAuthority(ca, keyring)), trusted };
+  return { ...(ca && (await readAuthority(ca, keyring))), trusted };
 }
 
-async function readAuthority(paths: KeyPairPaths, keyring: Keyring): Promise<string> {
+async function readAuthority(paths: KeyPairPaths, keyring: Keyring): Promise<Pick<Pki, 'supplied' | 'missingLink'>> {
   const pair = { cert: await read(paths.cert), key: await read(paths.key) };
   const [certificate] = parseCertificates(pair.cert);
   if (!certificate) throw notPem(paths.cert);
@@ -38,7 +41,11 @@ async function readAuthority(paths: KeyPairPaths, keyring: Keyring): Promise<str
       hint,
     );
   }
-  return keyring.addSigner(pair);
+  const supplied = keyring.addSigner(pair);
+  const lineage = keyring.lineage(supplied);
+  const top = lineage.at(-1) ?? certificate;
+  const isBroken = !endsChain(top) && lineage.length < parseCertificates(pair.cert).length;
+  return { supplied, missingLink: isBroken ? top.issuer.replaceAll('\n', ', ') : undefined };
 }
 
 function read(path: string): Promise<string> {

@@ -99,6 +99,15 @@ test('a CA whose parent was signed with SHA-1 serves those who trust it directly
   expect(await cluster.admits(app)).toBe(true);
 });
 
+test('a chain with a gap draws a warning that names what is missing', async () => {
+  const cluster = await securedCluster();
+  const { root, tls } = await hierarchy(cluster);
+  const [signing] = readFileSync(tls.ca.cert, 'utf8').split(/(?=-----BEGIN)/);
+  writeFileSync(tls.ca.cert, signing + readFileSync(root.cert, 'utf8'));
+  cluster.workspace.write(cluster.spec(3, { tls }));
+  expect((await cluster.workspace.ok('plan', '--json')).json.warnings.join()).toContain('lacks CN=policy');
+});
+
 test('options that would refuse the managed certificates are refused by the plan', async () => {
   const cluster = await securedCluster();
   for (const option of ['peer-cert-allowed-cn', 'peer-cert-allowed-hostname', 'client-cert-allowed-hostname']) {

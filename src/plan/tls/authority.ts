@@ -112,6 +112,11 @@ export function authorityWarnings(spec: Spec, { pki, now }: Facts): string[] {
     ...(stored?.pause
       ? [`A CA rotation is paused after its "${stored.pause}" phase. \`quorate certs rotate --ca\` finishes it.`]
       : []),
+    ...(pki.missingLink
+      ? [
+          `The chain in tls.ca lacks ${pki.missingLink}, so clients that trust only the root will refuse the members. Add it.`,
+        ]
+      : []),
     ...(end !== undefined && end - now < 4 * RENEWAL_WINDOW ? [`The CA expires on ${dateOf(end)}. ${remedy}`] : []),
   ];
 }

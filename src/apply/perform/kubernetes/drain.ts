@@ -77,10 +77,13 @@ async function awaitReplacements(api: Workbench, step: StepOf<'drain-node'>, con
 async function evictAll(api: Workbench, step: StepOf<'drain-node'>, context: Context): Promise<void> {
   const { member } = step;
   let told: string | undefined;
-  for (const deadline = performance.now() + PATIENCE.drain; ; await sleep(told ? 2 * SECOND : SECOND / 2)) {
+  let fewest = Number.POSITIVE_INFINITY;
+  for (let deadline = performance.now() + PATIENCE.drain; ; await sleep(told ? 2 * SECOND : SECOND / 2)) {
     const [pods, now] = await Promise.all([api.pods(member), timeAt(api)]);
     const left = pods?.filter((pod) => isEvictedBy(step, pod) && !(pod.ends && now > pod.ends + OVERDUE));
     if (left?.length === 0) return;
+    // A budget may let the pods go only one by one, and that is progress.
+    if (left && left.length < fewest) [fewest, deadline] = [left.length, performance.now() + PATIENCE.drain];
     const due = left?.filter(({ ends }) => !ends) ?? [];
     const refusals: [Pod, string][] = [];
     checkSignal(context, member);
@@ -95,7 +98,7 @@ async function evictAll(api: Workbench, step: StepOf<'drain-node'>, context: Con
     const cause = hindrance ?? (left ? `${firstFew(left.map(nameOf))} did not end` : 'the API does not answer');
     throw failure(
       'drain',
-      `could not drain ${member} in ${PATIENCE.drain / MINUTE} minutes: ${cause}`,
+      `no pod has left ${member} for ${PATIENCE.drain / MINUTE} minutes: ${cause}`,
       'Give its pods room elsewhere, or loosen their disruption budget, and apply again.',
     );
   }
