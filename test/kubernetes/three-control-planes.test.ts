@@ -137,20 +137,22 @@ test('a second control plane joins behind a virtual address, which follows a ser
   });
   await cluster.login();
   expect(await lab.on(1, 'grep server: /etc/kubernetes/kubelet.conf')).toContain(`${VIRTUAL}:6443`);
-  expect(await holders()).toEqual([1]);
+  const [first, ...rivals] = await holders();
+  const second = 3 - first;
+  expect(rivals).toEqual([]);
 
-  const server = await cluster.process(1, 'kube-apiserver');
-  await whileAsking(() => workspace.ok('restart', 'ctl01', '--yes'));
-  expect(await cluster.process(1, 'kube-apiserver')).not.toBe(server);
-  expect(await holders()).toEqual([2]);
-  expect((await workspace.quorate('status', '--json')).json.kubernetes.endpointHolder).toBe('ctl02');
+  const server = await cluster.process(first, 'kube-apiserver');
+  await whileAsking(() => workspace.ok('restart', `ctl0${first}`, '--yes'));
+  expect(await cluster.process(first, 'kube-apiserver')).not.toBe(server);
+  expect(await holders()).toEqual([second]);
+  expect((await workspace.quorate('status', '--json')).json.kubernetes.endpointHolder).toBe(`ctl0${second}`);
 
-  await lab.crash(2);
+  await lab.crash(second);
   await cluster.eventually('the API to answer again', () =>
     cluster.kubectl('--request-timeout=3s', 'get', '--raw', '/readyz'),
   );
-  expect(await holders([1])).toEqual([1]);
-  await lab.boot(2);
+  expect(await holders([first])).toEqual([first]);
+  await lab.boot(second);
   await cluster.eventually('both to be healthy', () => workspace.ok('status'));
   expect(await holders()).toHaveLength(1);
 });
@@ -167,7 +169,8 @@ test('the endpoint, the issuer and the encryption change in stages that both ser
     ...[1, 2].map((i) => `restart the control plane on ctl0${i} with new certificates`),
     ...[1, 2].map((i) => `restart kube-apiserver on ctl0${i} to issue tokens as ${issuer}`),
     ...done.filter((summary) => summary.endsWith('without a restart')),
-    ...[1, 2].map((i) => `remove keepalived's service from ctl0${i}`),
+    // These two run side by side.
+    ...Array(2).fill(expect.stringMatching(/^remove keepalived's service from /)),
     'write every Secret again, encrypted',
     'record that etcd holds no Secret in the clear',
   ]);
