@@ -1,4 +1,4 @@
-import { identityOf, labelOf, type ObjectRef, refOf } from '../model/kubernetes/manifests.js';
+import { identityOf, isContainer, labelOf, type ObjectRef, refOf } from '../model/kubernetes/manifests.js';
 import type { JsonObject, KubernetesSpec } from '../spec/kubernetes/types.js';
 import { isUrl } from '../util/address.js';
 import { invalid } from '../util/errors.js';
@@ -10,9 +10,6 @@ import { readShipped } from './shipped.js';
 
 /** Their names have to fit in one ConfigMap. */
 const MOST_OBJECTS = 5000;
-
-/** What others need to exist first. */
-const FOUNDATIONS = ['Namespace', 'CustomResourceDefinition'];
 
 /** One object of a manifest. It may hold secrets. */
 export interface Declared {
@@ -68,5 +65,6 @@ function inOrder(manifests: Manifest[]): Declared[] {
   const all = manifests.flatMap(({ origin, objects }) =>
     objects.map((object) => ({ ref: refOf(object), origin, object: withEncodedData(object) })),
   );
-  return all.toSorted((a, b) => Number(FOUNDATIONS.includes(b.ref.kind)) - Number(FOUNDATIONS.includes(a.ref.kind)));
+  // What holds other objects has to exist first.
+  return all.toSorted((a, b) => Number(isContainer(b.ref)) - Number(isContainer(a.ref)));
 }

@@ -65,5 +65,8 @@ export const RELEASED = 'quorate/released';
 export const isContainer = ({ kind }: ObjectRef): boolean =>
   kind === 'Namespace' || kind === 'CustomResourceDefinition';
 
+/** The API group of a CustomResourceDefinition's objects, which its name gives after their plural. */
+export const groupDefinedBy = ({ name }: ObjectRef): string => name.replace(/^[^.]*\./, '');
+
 /** A webhook or a policy, which can turn away any write to the API. */
 export const isAdmission = (ref: ObjectRef): boolean => groupOf(ref) === 'admissionregistration.k8s.io';

@@ -67,7 +67,7 @@ export const nameOf = ({ namespace, name }: Pod | Budget): string => `${namespac
 export const isFinished = ({ phase }: Pod): boolean => phase === 'Succeeded' || phase === 'Failed';
 
 /** A DaemonSet's pods and static ones belong to their node, and a drain leaves them. */
-export const isMovable = ({ owner }: Pod): boolean => owner?.kind !== 'DaemonSet' && owner?.kind !== 'Node';
+const isMovable = ({ owner }: Pod): boolean => owner?.kind !== 'DaemonSet' && owner?.kind !== 'Node';
 
 export const isEvicting = (taint: string): boolean => taint.endsWith(':NoExecute');
 

@@ -1,5 +1,5 @@
 // Which refusals of a dry run stop a plan.
-import { groupOf, type ObjectChange, type ObjectRef } from '../../model/kubernetes/manifests.js';
+import { groupDefinedBy, groupOf, type ObjectChange, type ObjectRef } from '../../model/kubernetes/manifests.js';
 
 export const UNTRIED = 'too many others failed before it';
 export const UNKNOWN_KIND = 'the API has no kind';
@@ -18,11 +18,7 @@ export function isFinal(
   const group = groupOf(ref);
   // A webhook that is down says nothing of the object, and this very plan may be what removes it.
   if (refusal === UNTRIED || refusal.includes('failed calling webhook')) return false;
-  if (
-    earlier.some(
-      ({ object }) => object.kind === 'CustomResourceDefinition' && object.name.replace(/^[^.]*\./, '') === group,
-    )
-  )
+  if (earlier.some(({ object }) => object.kind === 'CustomResourceDefinition' && groupDefinedBy(object) === group))
     return false;
   // An operator's pod may define kinds of its own.
   if (refusal.startsWith(UNKNOWN_KIND))

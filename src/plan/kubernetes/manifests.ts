@@ -1,5 +1,6 @@
 import {
   type Comparison,
+  groupDefinedBy,
   groupOf,
   identityOf,
   isAdmission,
@@ -75,7 +76,7 @@ function dependentsOf(object: ObjectRef, { declared, occupants }: Comparison): s
   const { kind, name } = object;
   // Which kind a definition's name stands for is not known here, so its whole group counts.
   const own = declared.filter((other) =>
-    kind === 'Namespace' ? other.namespace === name : groupOf(other) === name.replace(/^[^.]*\./, ''),
+    kind === 'Namespace' ? other.namespace === name : groupOf(other) === groupDefinedBy(object),
   );
   return isContainer(object) ? union(own.map(labelOf), occupants?.[identityOf(object)] ?? []) : [];
 }

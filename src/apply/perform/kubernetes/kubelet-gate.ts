@@ -7,7 +7,7 @@ import { SECOND } from '../../../util/time.js';
 import type { Context } from '../context.js';
 import { findApi, kubeOf, type Workbench } from './context.js';
 import { awaitCalm, printPids } from './gate.js';
-import { PodGate } from './pod-gate.js';
+import { PodGate, SEE_JOURNAL } from './pod-gate.js';
 import { revivePods } from './static-pods.js';
 
 /** A kubelet that dislikes its settings may get as far as calling the API before it ends. */
@@ -41,10 +41,9 @@ export async function restartKubelet(
   const started = await bench.run('restart the kubelet', lines(sh`systemctl restart kubelet`, PRINT_PID));
   const [since, lastCall] = [performance.now(), await api?.run('read its lease', lease)];
   const watch = watcherOf(bench, started, gate !== undefined);
-  const hint = "See the kubelet's journal with `quorate logs`.";
   await awaitCalm(
     () => watch().then(() => (performance.now() - since < SETTLING ? 'it has only just started' : undefined)),
-    hint,
+    SEE_JOURNAL,
   );
   // The settings before these may have ended the very API server that is to be asked.
   if (!gate && bench.node.control?.serving) await revivePods(context, bench);
@@ -56,7 +55,7 @@ export async function restartKubelet(
     const object = (await api.nodes().catch(() => [])).find((candidate) => candidate.name === name);
     const fit = object?.podRange && object.version === version && (object.ready || !wasReady);
     return fit ? undefined : `${name} is not ready on ${version}: ${object?.complaint ?? 'it has not said so'}`;
-  }, hint);
+  }, SEE_JOURNAL);
   await gate?.pass(context.note, watch);
   if (gate && wasReady) await awaitResolver(bench, settings);
 }
@@ -98,10 +97,6 @@ journalctl --quiet --no-pager --output cat --lines 300 --identifier kubelet | gr
     }
     if (!missing) whole = performance.now();
     else if (performance.now() - whole > GRACE)
-      throw failure(
-        'unhealthy',
-        `${missing} no longer runs on ${name}`,
-        "See the kubelet's journal with `quorate logs`.",
-      );
+      throw failure('unhealthy', `${missing} no longer runs on ${name}`, SEE_JOURNAL);
   };
 }

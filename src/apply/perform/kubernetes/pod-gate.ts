@@ -14,7 +14,7 @@ const PROBE = { namespace: 'kube-system', label: 'quorate/probe' };
 /** Its image is on the node already. */
 const PROBE_PATIENCE = 2 * MINUTE;
 const RESTARTS_OF_A_CRASH_LOOP = 3;
-const HINT = "See the kubelet's journal with `quorate logs`.";
+export const SEE_JOURNAL = "See the kubelet's journal with `quorate logs`.";
 
 /** The pods of one node, from before a change to after it. */
 export class PodGate {
@@ -55,8 +55,8 @@ export class PodGate {
     try {
       const refusal = this.wasFull ? 'it had no room before either' : await this.startProbe();
       if (refusal) note(`no new pod was tried on ${name}: ${refusal}`);
-      else await awaitCalm(() => watch().then(() => this.whyProbeWaits()), HINT, PROBE_PATIENCE);
-      await awaitCalm(() => watch().then(() => this.whyPodsAil()), HINT);
+      else await awaitCalm(() => watch().then(() => this.whyProbeWaits()), SEE_JOURNAL, PROBE_PATIENCE);
+      await awaitCalm(() => watch().then(() => this.whyPodsAil()), SEE_JOURNAL);
     } finally {
       await this.api.run('delete the trial pod', remove);
     }
@@ -96,7 +96,8 @@ export class PodGate {
     const pods = await this.look();
     const probe = pods?.find((pod) => pod.name === this.probeName);
     if (probe?.phase === 'Running') return undefined;
-    if (probe?.phase === 'Failed') throw failure('unhealthy', `${name} turns a new pod away: ${probe.complaint}`, HINT);
+    if (probe?.phase === 'Failed')
+      throw failure('unhealthy', `${name} turns a new pod away: ${probe.complaint}`, SEE_JOURNAL);
     const selector = `involvedObject.name=${this.probeName},type=Warning`;
     const events = sh`kubectl --request-timeout=5s -n ${PROBE.namespace} get events --field-selector ${selector} -o jsonpath=${'{.items[-1:].message}'} 2>/dev/null | cut -c 1-400`;
     return `no new pod starts on ${name}: ${(await this.api.run('read the events', events)).trim() || 'the kubelet has not said why'}`;
@@ -112,7 +113,7 @@ export class PodGate {
         throw failure(
           'unhealthy',
           `the pod ${nameOf(old)} no longer runs on ${this.object.name}: ${now.complaint || 'it keeps ending'}`,
-          HINT,
+          SEE_JOURNAL,
         );
     }
     return pods;
